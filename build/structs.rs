@@ -17,7 +17,7 @@ use prost_types::{DescriptorProto, FieldDescriptorProto, FieldOptions, FileDescr
 
 use crate::model::{Message, Schema, is_number, struct_name};
 
-const RUNTIME: &str = "crate::wire::prost";
+const RUNTIME: &str = "crate::tree::prost";
 
 pub fn generate(schema: &Schema) -> Result<String, Box<dyn Error>> {
     let mut config = Config::new();

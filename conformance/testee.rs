@@ -6,7 +6,8 @@ use std::io::{self, Read, Write};
 
 use tfcodec::reflect::{Draft, Snapshot};
 use tfcodec::schema::MessageType;
-use tfcodec::wire::{Node, Options, Payload, Span, Writer, records};
+use tfcodec::tree::{Node, Options};
+use tfcodec::wire::{Payload, Span, Writer, records};
 use tfcodec::{json, text};
 
 /// A request's fields, by name.

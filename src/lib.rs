@@ -10,6 +10,7 @@ pub mod reflect;
 pub mod schema;
 pub mod syntax;
 pub mod text;
+pub mod tree;
 pub mod wire;
 
 #[cfg(feature = "python")]

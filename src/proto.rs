@@ -5,7 +5,8 @@
 use crate::schema::{
     EnumType, Field, File, Kind, Label, MessageType, Oneof, bit, positions_by_bit,
 };
-use crate::wire::{Codec, Described, Fault, InOrder, List, Map, place};
+use crate::tree::{Codec, Described, InOrder, List, Map, place};
+use crate::wire::Fault;
 
 include!(concat!(env!("OUT_DIR"), "/structs.rs"));
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));

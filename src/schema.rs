@@ -1,7 +1,8 @@
 //! What the generated tables say about each file, message, field and enum.
 
 use crate::proto::{ENUMS, MESSAGES};
-use crate::wire::{Codec, Place, WireType};
+use crate::tree::{Codec, Place};
+use crate::wire::WireType;
 
 pub struct File {
     pub path: &'static str,

@@ -3,7 +3,8 @@
 use tfcodec::proto::MESSAGES;
 use tfcodec::reflect::{Snapshot, discard_unknown, equal};
 use tfcodec::schema::MessageType;
-use tfcodec::wire::{MAX_DEPTH, Merge, Node, Options, Span, Writer};
+use tfcodec::wire::{MAX_DEPTH, Span, Writer};
+use tfcodec::tree::{Merge, Node, Options};
 use tfcodec::{json, text};
 
 /// An input's first byte is the id of its type.

@@ -2,7 +2,8 @@
 #![no_main]
 
 use tfcodec::reflect::Snapshot;
-use tfcodec::wire::{Options, Span};
+use tfcodec::tree::Options;
+use tfcodec::wire::Span;
 use tfcodec_fuzz::{check_binary, check_json, check_text, typed};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

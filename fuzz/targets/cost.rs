@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 
 use tfcodec::cost::{Graph, Grouping, Measure};
 use tfcodec::proto::{CostGraphDef, RunMetadata};
-use tfcodec::wire::{Described, Options, records, validate};
+use tfcodec::tree::{Described, Options, validate};
+use tfcodec::wire::records;
 
 fn graph(bytes: &[u8]) -> Option<Graph> {
     [CostGraphDef::descriptor(), RunMetadata::descriptor()]

@@ -10,7 +10,8 @@ use super::{Error, Graph};
 use crate::compression::{Compression, Inflater};
 use crate::proto::{CostGraphDef, Event, RunMetadata};
 use crate::records::{self, Cause, Position};
-use crate::wire::{Described, Payload, Span, decode};
+use crate::tree::{Described, decode};
+use crate::wire::{Payload, Span};
 use crate::{files, wire};
 
 /// Enough of a file to tell whether it holds records, even through a compressor's header.

@@ -42,7 +42,8 @@ use wiring::Wiring;
 
 use crate::proto::RunMetadata;
 use crate::schema::MessageType;
-use crate::wire::{Span, decode};
+use crate::tree::decode;
+use crate::wire::Span;
 
 /// A node's position in the file.
 pub type Row = u32;
@@ -62,7 +63,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Reads a `CostGraphDef` or a `RunMetadata` that passed [`crate::wire::validate`].
+    /// Reads a `CostGraphDef` or a `RunMetadata` that passed [`crate::tree::validate`].
     pub fn from_validated(ty: &MessageType, bytes: &[u8]) -> Result<Self, Error> {
         if bytes.len() >= NONE as usize {
             return Err(Error::TooLarge);

@@ -8,7 +8,8 @@ use super::lists::Lists;
 use super::names::Interner;
 use crate::proto::{CostGraphDef, CostGraphDefNode};
 use crate::schema::Kind;
-use crate::wire::{Span, decode, with_decoded};
+use crate::tree::{decode, with_decoded};
+use crate::wire::Span;
 
 /// Declares [`Nodes`] and its reader around the list of 64-bit fields.
 macro_rules! nodes {

@@ -2,7 +2,7 @@
 
 use std::{panic, thread};
 
-use crate::wire::cores;
+use crate::tree::cores;
 
 /// With fewer nodes, a thread costs more to start than it saves.
 const LEAST_ROWS: usize = 4096;

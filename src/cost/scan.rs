@@ -16,7 +16,8 @@ use super::nodes::Nodes;
 use super::table::texts;
 use super::{FileError, Graph, Selection};
 use crate::files;
-use crate::wire::{Span, cores};
+use crate::tree::cores;
+use crate::wire::Span;
 
 /// How many jobs, for each thread, may be done before the consumer asks for them. This is what
 /// bounds memory.

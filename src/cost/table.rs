@@ -17,7 +17,8 @@ use super::parallel::both;
 use super::{Graph, NONE, Row};
 use crate::proto::{TensorShapeProto, TensorShapeProtoDim};
 use crate::schema::EnumType;
-use crate::wire::{Span, with_decoded};
+use crate::tree::with_decoded;
+use crate::wire::Span;
 
 /// A name, values, and whether they may be null.
 type Column = (&'static str, ArrayRef, bool);

@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::names::{Interner, is_named_after};
 use super::{Graph, NONE, Row};
 use crate::proto::{AttrValue, NodeDef, NodeDefAttrEntry, RunMetadata, StepStats};
-use crate::wire::{Described, Scalar, decode};
+use crate::tree::{Described, decode};
+use crate::wire::Scalar;
 
 /// One end of a transfer, as a partition graph states it.
 pub(super) struct Endpoint {

@@ -6,7 +6,8 @@ use super::lists::Lists;
 use super::nodes::Nodes;
 use super::parallel::both;
 use crate::proto::{CostGraphDefNode, CostGraphDefNodeInputInfo, CostGraphDefNodeOutputInfo};
-use crate::wire::{Described, Payload, Span, WireType, records, with_decoded};
+use crate::tree::{Described, with_decoded};
+use crate::wire::{Payload, Span, WireType, records};
 
 #[derive(Clone, Copy)]
 pub(super) struct Input {

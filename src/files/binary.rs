@@ -2,20 +2,23 @@
 
 use super::resemblance::Resemblance;
 use super::{Error, Options, Type, others};
-use crate::wire::{self, DecodeError, Refuse};
+use crate::tree;
+use crate::tree::Refuse;
+use crate::wire;
+use crate::wire::DecodeError;
 
 /// Types are compared on this much of the input first, and on all of it only if they tie.
 const SAMPLE: usize = 4 << 10;
 
 /// The one of `types` that `bytes` are valid for and resemble most.
 pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type, Error> {
-    let options = wire::Options {
+    let options = tree::Options {
         max_depth: options.max_depth,
         refuse: Refuse::Mistyped,
         threads: options.threads,
     };
     let error = match *types {
-        [ty] => match wire::validate(ty, bytes, options) {
+        [ty] => match tree::validate(ty, bytes, options) {
             Ok(()) => return refuse_stranger(bytes, ty, options),
             Err(error) => damaged(error, bytes),
         },
@@ -47,11 +50,11 @@ pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type,
 
 /// Undeclared fields show only a newer schema, unless there are no others and they are all fields
 /// of another type.
-fn refuse_stranger(bytes: &[u8], ty: Type, options: wire::Options) -> Result<Type, Error> {
+fn refuse_stranger(bytes: &[u8], ty: Type, options: tree::Options) -> Result<Type, Error> {
     if bytes.is_empty() || wire::records(bytes).any(|it| ty.field(it.number).is_some()) {
         return Ok(ty);
     }
-    let strict = wire::Options {
+    let strict = tree::Options {
         refuse: Refuse::Unknown,
         ..options
     };
@@ -78,11 +81,11 @@ fn damaged(error: DecodeError, bytes: &[u8]) -> Error {
 
 /// The valid ones among the closest types, or why the first of those is invalid. A type that is
 /// less close is no fallback: damage in a submessage is valid for a type that has `bytes` there.
-fn choose(bytes: &[u8], types: &[Type], options: wire::Options) -> Result<Vec<Type>, DecodeError> {
+fn choose(bytes: &[u8], types: &[Type], options: tree::Options) -> Result<Vec<Type>, DecodeError> {
     let mut tied = closest(bytes, types);
     let mut first_error = None;
     tied.retain(|ty| {
-        let checked = wire::validate(ty, bytes, options);
+        let checked = tree::validate(ty, bytes, options);
         checked
             .map_err(|it| _ = first_error.get_or_insert(it))
             .is_ok()

@@ -20,7 +20,10 @@ pub use render::{RenderError, render};
 
 use crate::compression::Compression;
 use crate::schema::MessageType;
-use crate::wire::{self, DEFAULT_DEPTH, Described, Refuse};
+use crate::tree;
+use crate::tree::{Described, Refuse};
+use crate::wire;
+use crate::wire::DEFAULT_DEPTH;
 
 /// The default limit on a file's size after decompression.
 pub const MAX_SIZE: u64 = 4 << 30;
@@ -76,7 +79,7 @@ pub struct Options {
     /// The most bytes that a gzipped file may unpack to.
     pub max_size: u64,
     pub max_depth: u16,
-    /// As in [`crate::wire::Options`]. Give `Some(1)` when files are loaded in parallel.
+    /// As in [`crate::tree::Options`]. Give `Some(1)` when files are loaded in parallel.
     pub threads: Option<usize>,
 }
 
@@ -101,7 +104,7 @@ pub struct Loaded<'a> {
 /// Reads a file's contents, which may be binary, text or JSON, gzipped or not, as the one of
 /// `types` that fits them best. With no `types`, chooses among [`saved_types`].
 ///
-/// Stricter than [`crate::wire::validate`] in one way: a declared field with another wire type is
+/// Stricter than [`crate::tree::validate`] in one way: a declared field with another wire type is
 /// an error, since it shows another message type. [`Error::WrongType`] then says which.
 pub fn load<'a>(file: &'a [u8], types: &[Type], options: &Options) -> Result<Loaded<'a>, Error> {
     let bytes = match Compression::of(file) {
@@ -133,7 +136,7 @@ enum Reading {
 fn read(bytes: &[u8], types: &[Type], options: &Options) -> Result<Reading, Error> {
     let binary = || binary::identify(bytes, types, options).map(Reading::Binary);
     let textual = || textual::load(bytes, types, options).map(Reading::Textual);
-    let strict = wire::Options {
+    let strict = tree::Options {
         max_depth: options.max_depth,
         refuse: Refuse::Unknown,
         threads: Some(1),
@@ -149,7 +152,7 @@ fn read(bytes: &[u8], types: &[Type], options: &Options) -> Result<Reading, Erro
         // A few binary messages have only printable bytes.
         None if types
             .iter()
-            .any(|ty| wire::validate(ty, bytes, strict).is_ok()) =>
+            .any(|ty| tree::validate(ty, bytes, strict).is_ok()) =>
         {
             match textual() {
                 Ok(_) => Err(Error::AmbiguousFormat),

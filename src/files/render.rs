@@ -8,6 +8,7 @@ use crate::proto::MESSAGES;
 use crate::reflect::{Item, Snapshot, View};
 use crate::schema::{Field, Label};
 use crate::syntax::any;
+use crate::tree;
 use crate::wire::{self, Cause, DecodeError, EncodeError, MAX_DEPTH, Scalar, Span};
 use crate::{json, text};
 
@@ -117,7 +118,7 @@ fn unpacked(view: View) -> Option<Snapshot> {
     let Item::Scalar(Scalar::Bytes(value)) = view.get(&view.ty().fields[1]) else {
         return None;
     };
-    let options = wire::Options {
+    let options = tree::Options {
         max_depth: MAX_DEPTH,
         ..Default::default()
     };

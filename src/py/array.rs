@@ -11,7 +11,8 @@ use super::convert::{key_from_python, out_of_range};
 use super::ffi;
 use crate::reflect::Sequence;
 use crate::schema::{Field, Kind};
-use crate::wire::{Body, Mut, Ref, Scalar};
+use crate::tree::{Body, Mut, Ref};
+use crate::wire::Scalar;
 
 /// The numbers of a list or a one-dimensional buffer, laid out as the field stores them. `None` for
 /// any other object, and for a buffer whose elements must be converted or refused one by one.

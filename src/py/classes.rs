@@ -14,7 +14,8 @@ use super::message::Message;
 use super::presence::{HasField, WhichOneof};
 use crate::proto::{FIELD_COUNT, MESSAGE_COUNT};
 use crate::schema::{Field, MessageType};
-use crate::wire::{Node, Span};
+use crate::tree::Node;
+use crate::wire::Span;
 
 static CLASSES: Gil<[OnceCell<Class<Message>>; MESSAGE_COUNT]> =
     Gil::new([const { OnceCell::new() }; MESSAGE_COUNT]);

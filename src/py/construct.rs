@@ -18,7 +18,8 @@ use super::field::interned;
 use super::serial::copy_of;
 use crate::reflect::Snapshot;
 use crate::schema::{Field, Label, MessageType};
-use crate::wire::{Body, Depth, EncodeError, Node, Scalar, Span};
+use crate::tree::{Body, Node};
+use crate::wire::{Depth, EncodeError, Scalar, Span};
 
 #[inline]
 pub fn construct(

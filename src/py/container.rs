@@ -13,7 +13,7 @@ use super::message::{Live, Message};
 use super::repeated::{Add, Append, Repeated, ScalarsBase};
 use crate::reflect::detach_field;
 use crate::schema::{Field, Label};
-use crate::wire::Node;
+use crate::tree::Node;
 
 /// A link in the list of a message's live containers.
 pub type Containers = Cell<Option<Unowned<Container>>>;

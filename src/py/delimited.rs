@@ -7,7 +7,8 @@ use pyo3::types::{PyBytes, PyMemoryView, PySlice};
 
 use super::errors::DecodeError;
 use super::{ffi, serial};
-use crate::wire::{MAX_FIELD_SIZE, Node, Span, Writer};
+use crate::tree::Node;
+use crate::wire::{MAX_FIELD_SIZE, Span, Writer};
 
 /// A damaged length must not make the stream allocate more than this at once.
 const MAX_READ: usize = 64 << 20;

@@ -14,7 +14,8 @@ use super::ffi::{Attributes, Class, Descriptor, Gil, Subtype};
 use super::message::{Live, Message};
 use crate::proto::FIELD_COUNT;
 use crate::schema::{Field, Label, MessageType};
-use crate::wire::{Ref, Scalar, Span};
+use crate::tree::Ref;
+use crate::wire::{Scalar, Span};
 
 /// The descriptor that a message class has for each field.
 #[pyclass(frozen, subclass, module = "tfcodec")]

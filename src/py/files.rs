@@ -13,7 +13,8 @@ use super::{records, serial};
 use crate::compression::compressed;
 use crate::files::{self, Error, Format};
 use crate::reflect::Snapshot;
-use crate::wire::{Node, Span};
+use crate::tree::Node;
+use crate::wire::Span;
 
 pyo3::import_exception!(tfcodec._errors, MessageTypeError);
 

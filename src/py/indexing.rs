@@ -16,7 +16,8 @@ use super::repeated::Repeated;
 use super::serial;
 use crate::reflect::{Element, Sequence, Snapshot, equal};
 use crate::schema::Field;
-use crate::wire::{Node, Ref, Scalar};
+use crate::tree::{Node, Ref};
+use crate::wire::Scalar;
 
 type Object<'py> = Bound<'py, PyAny>;
 

@@ -12,7 +12,7 @@ use super::convert::scalar_to_python;
 use super::ffi::{Class, Collection, Gil, Held, Iterate, Subtype};
 use super::indexing;
 use super::map::{self, Map};
-use crate::wire::Table;
+use crate::tree::Table;
 
 type Object<'py> = Bound<'py, PyAny>;
 

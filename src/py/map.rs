@@ -15,7 +15,8 @@ use super::iterate::{Cursor, MapView, Part};
 use super::message::Message;
 use super::serial::copy_of;
 use crate::schema::Field;
-use crate::wire::{Scalar, Table};
+use crate::tree::Table;
+use crate::wire::Scalar;
 
 type Object<'py> = Bound<'py, PyAny>;
 

@@ -19,7 +19,8 @@ use super::serial::{self, ANY_DEPTH, copy_of, options, validated};
 use super::{classes, delimited, describe, field, presence};
 use crate::reflect::{Snapshot, discard_unknown, equal, overwrite};
 use crate::schema::{Field, Kind, Label, MessageType};
-use crate::wire::{Depth, Merge, Node, Options, Scalar, Span, Spares, Writer};
+use crate::tree::{Merge, Node, Options, Spares};
+use crate::wire::{Depth, Scalar, Span, Writer};
 
 /// The base class of every message type.
 #[pyclass(frozen, subclass, module = "tfcodec")]

@@ -1,6 +1,6 @@
 //! The Python module `tfcodec._native`.
 //!
-//! One rule holds throughout: no borrow of a [`crate::wire::Node`] lasts across anything that can
+//! One rule holds throughout: no borrow of a [`crate::tree::Node`] lasts across anything that can
 //! run Python code, the garbage collector included. Arguments are converted first.
 
 mod array;

@@ -16,7 +16,10 @@ use crate::files::{self, Type};
 use crate::proto::{Event, Example, SequenceExample};
 use crate::records::{self, Cause, MAX_LENGTH, Position, Reader};
 use crate::reflect::Snapshot;
-use crate::wire::{self, Described, Node, Refuse, Span};
+use crate::tree;
+use crate::tree::{Described, Node, Refuse};
+use crate::wire;
+use crate::wire::Span;
 
 pyo3::import_exception!(tfcodec._errors, RecordError);
 
@@ -42,7 +45,7 @@ struct RecordReader {
 
 struct Parser {
     contents: Contents,
-    options: wire::Options,
+    options: tree::Options,
 }
 
 #[pymethods]
@@ -60,7 +63,7 @@ impl RecordReader {
             Some(class) if class.is(file.py().get_type::<PyBytes>()) => Contents::Bytes,
             Some(class) => Contents::Messages(type_of(class)?),
         };
-        let options = wire::Options {
+        let options = tree::Options {
             refuse: Refuse::Mistyped,
             ..serial::options(max_depth, None)?
         };
@@ -124,7 +127,7 @@ impl Parser {
 
     #[cold]
     fn explain(&self, ty: Type, data: &[u8], name: &str, position: Position) -> PyErr {
-        let error = wire::validate(ty, data, self.options).expect_err("an invalid record");
+        let error = tree::validate(ty, data, self.options).expect_err("an invalid record");
         match files::identify(data, &[ty], &self.file_options()) {
             Ok(_) | Err(files::Error::WrongType { .. })
                 if matches!(error.cause, wire::Cause::Undeclared(_)) =>

@@ -20,7 +20,8 @@ use super::indexing::{
 use super::message::Message;
 use crate::reflect::{Element, Sequence};
 use crate::schema::Kind;
-use crate::wire::{Depth, Node, Span};
+use crate::tree::Node;
+use crate::wire::{Depth, Span};
 
 type Object<'py> = Bound<'py, PyAny>;
 

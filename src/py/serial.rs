@@ -10,7 +10,8 @@ use super::ffi;
 use super::message::{Live, Message};
 use crate::reflect::Snapshot;
 use crate::schema::MessageType;
-use crate::wire::{MAX_DEPTH, Node, Options, Refuse, Span, Writer, validate};
+use crate::tree::{Node, Options, Refuse, validate};
+use crate::wire::{MAX_DEPTH, Span, Writer};
 
 /// Below this size, validating takes less time than taking the GIL back may.
 const WITHOUT_GIL_FROM: usize = 256 << 10;

@@ -12,7 +12,8 @@ use super::serial::{self, copy_of};
 use crate::reflect::{Draft, Item, Snapshot};
 use crate::syntax::{self, Position};
 use crate::text::{self, ParseOptions, PrintOptions, Printer};
-use crate::wire::{EncodeError, Merge, Node, Span};
+use crate::tree::{Merge, Node};
+use crate::wire::{EncodeError, Span};
 
 pyo3::import_exception!(tfcodec.text_format, ParseError);
 

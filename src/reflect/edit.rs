@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::view::Snapshot;
 use crate::schema::Field;
-use crate::wire::{Body, Depth, EncodeError, Merge, Mut, Node, Ref, Span};
+use crate::tree::{Body, Merge, Mut, Node, Ref};
+use crate::wire::{Depth, EncodeError, Span};
 
 /// Moves a repeated or map field, with its live children, into a new message of the same type.
 pub fn detach_field(node: &Rc<Node>, field: &Field) -> Rc<Node> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::schema::{Field, Kind};
-use crate::wire::{Mut, Node, Ref, Scalar, Slot, Span};
+use crate::tree::{Mut, Node, Ref, Slot};
+use crate::wire::{Scalar, Span};
 
 /// What a repeated field or a map holds.
 pub enum Element {

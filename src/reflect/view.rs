@@ -1,10 +1,8 @@
 //! Reading a message that cannot change.
 
 use crate::schema::{Field, Label, MessageType};
-use crate::wire::{
-    Body, DecodeError, Depth, EncodeError, MAX_DEPTH, Node, Options, Ref, Refuse, Scalar, Span,
-    Table, Writer, validate,
-};
+use crate::tree::{Body, Node, Options, Ref, Refuse, Table, validate};
+use crate::wire::{DecodeError, Depth, EncodeError, MAX_DEPTH, Scalar, Span, Writer};
 
 /// A message as validated bytes.
 #[derive(Clone)]

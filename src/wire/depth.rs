@@ -43,7 +43,7 @@ impl Depth {
     }
 
     /// One level up, for a callee that takes the step itself.
-    pub(super) fn undo_step(self) -> Self {
+    pub(crate) fn undo_step(self) -> Self {
         let near = self.near + 1;
         Self { near, ..self }
     }
@@ -67,6 +67,6 @@ impl Depth {
 
 /// Runs one step of a recursion, on a new stack if this one is nearly full.
 #[inline]
-pub(super) fn with_stack<R>(step: impl FnOnce() -> R) -> R {
+pub(crate) fn with_stack<R>(step: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(RED_ZONE, NEW_STACK, step)
 }

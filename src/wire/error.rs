@@ -43,7 +43,7 @@ pub struct Fault(Box<(Cause, usize)>);
 impl Fault {
     #[cold]
     #[inline(never)]
-    pub(super) fn new(cause: Cause, at: *const u8) -> Self {
+    pub(crate) fn new(cause: Cause, at: *const u8) -> Self {
         Self(Box::new((cause, at.addr())))
     }
 
@@ -59,7 +59,7 @@ impl Fault {
     #[inline(always)]
     pub fn push(&mut self, _message: &str, _field: &str) {}
 
-    pub(super) fn locate(
+    pub(crate) fn locate(
         self,
         ty: &'static MessageType,
         input: &[u8],

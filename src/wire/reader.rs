@@ -51,7 +51,7 @@ pub fn records(bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
 
 /// The slow paths take the slice by value, so that a reader can live in registers.
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     rest: &'a [u8],
 }
 

@@ -79,7 +79,7 @@ impl Kind {
 
     /// The stored form of a number on the wire.
     #[inline(always)]
-    pub(super) const fn stored(self, raw: u64) -> u64 {
+    pub(crate) const fn stored(self, raw: u64) -> u64 {
         const fn unzigzag(raw: u64) -> u64 {
             (raw >> 1) ^ (raw & 1).wrapping_neg()
         }

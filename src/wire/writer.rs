@@ -37,7 +37,7 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn is_canonical(&self) -> bool {
+    pub(crate) fn is_canonical(&self) -> bool {
         self.canonical
     }
 
@@ -100,13 +100,13 @@ impl Writer {
     }
 
     #[inline(always)]
-    pub(super) fn tag(&mut self, number: u32, wire_type: WireType) {
+    pub(crate) fn tag(&mut self, number: u32, wire_type: WireType) {
         self.varint(u64::from(number << 3 | u32::from(wire_type.0)));
     }
 
     /// Writes `part`, a slice of `whole`, as it is.
     #[inline(always)]
-    pub(super) fn copy(&mut self, whole: &Span, part: &[u8]) {
+    pub(crate) fn copy(&mut self, whole: &Span, part: &[u8]) {
         if part.len() < LARGE {
             self.buffer.extend_from_slice(part);
         } else {
@@ -121,13 +121,13 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn raw(&mut self, bytes: &[u8]) {
+    pub(crate) fn raw(&mut self, bytes: &[u8]) {
         self.buffer.extend_from_slice(bytes);
     }
 
     /// Writes a stored number without a tag.
     #[inline(always)]
-    pub(super) fn value(&mut self, kind: Kind, bits: u64) {
+    pub(crate) fn value(&mut self, kind: Kind, bits: u64) {
         match kind.wire_type() {
             WireType::FIXED32 => self.raw(&(bits as u32).to_le_bytes()),
             WireType::FIXED64 => self.raw(&bits.to_le_bytes()),
@@ -137,7 +137,7 @@ impl Writer {
 
     /// Not inlined: the derived code has a call for each field, and most are skipped.
     #[inline(never)]
-    pub(super) fn varint_field(&mut self, number: u32, raw: u64) {
+    pub(crate) fn varint_field(&mut self, number: u32, raw: u64) {
         if number < 16 && raw < 0x80 {
             return self.raw(&[(number << 3) as u8, raw as u8]);
         }
@@ -146,7 +146,7 @@ impl Writer {
     }
 
     #[inline(always)]
-    pub(super) fn number(&mut self, number: u32, kind: Kind, bits: u64) {
+    pub(crate) fn number(&mut self, number: u32, kind: Kind, bits: u64) {
         if kind.wire_type() == WireType::VARINT {
             return self.varint_field(number, kind.raw(bits));
         }
@@ -156,14 +156,14 @@ impl Writer {
 
     /// Starts a length-delimited field whose size is known.
     #[inline(always)]
-    pub(super) fn length(&mut self, number: u32, len: usize) {
+    pub(crate) fn length(&mut self, number: u32, len: usize) {
         self.tag(number, WireType::LEN);
         self.check_size(len);
         self.varint(len as u64);
     }
 
     #[inline(never)]
-    pub(super) fn bytes(&mut self, number: u32, span: &Span) {
+    pub(crate) fn bytes(&mut self, number: u32, span: &Span) {
         match (number, span.len()) {
             (..16, len @ ..0x80) => self.raw(&[(number << 3) as u8 | WireType::LEN.0, len as u8]),
             (_, len) => self.length(number, len),
@@ -171,7 +171,7 @@ impl Writer {
         self.copy(span, span);
     }
 
-    pub(super) fn scalar(&mut self, number: u32, kind: Kind, value: &Scalar) {
+    pub(crate) fn scalar(&mut self, number: u32, kind: Kind, value: &Scalar) {
         match value {
             Scalar::Number(bits) => self.number(number, kind, *bits),
             Scalar::Bytes(span) => self.bytes(number, span),
@@ -187,7 +187,7 @@ impl Writer {
 
     /// Writes a length-delimited field around whatever `contents` writes.
     #[inline]
-    pub(super) fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self)) {
+    pub(crate) fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self)) {
         self.tag(number, WireType::LEN);
         self.length_prefixed(contents);
     }

@@ -117,12 +117,12 @@ impl<T> Unowned<T> {
 impl Unowned<crate::py::message::Message> {
     /// The object that stands for `node`.
     #[inline(always)]
-    pub fn peer_of(node: &crate::wire::Node) -> Option<Self> {
+    pub fn peer_of(node: &crate::tree::Node) -> Option<Self> {
         NonNull::new(node.peer.get().cast()).map(|it| Self(it, PhantomData))
     }
 
     #[inline(always)]
-    pub fn become_peer_of(self, node: &crate::wire::Node) {
+    pub fn become_peer_of(self, node: &crate::tree::Node) {
         node.peer.set(self.0.as_ptr().cast());
     }
 }

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use super::reader::{Payload, Reader, WireType};
 use super::validate::Rules;
 use crate::schema::MessageType;
+use crate::wire::reader::{Payload, Reader, WireType};
 
 /// How far a cut walks from record to record.
 const RUN_SIZE: usize = 64 << 10;
@@ -36,7 +36,7 @@ struct Run<'a> {
 
 /// Whether `input` was worth splitting, and turned out to be valid.
 #[inline]
-pub(super) fn confirms(
+pub(crate) fn confirms(
     ty: &'static MessageType,
     bytes: &[u8],
     rules: Rules,
@@ -171,7 +171,7 @@ impl<'a> Run<'a> {
 mod tests {
     use super::{LEAP, Rules, Run, cut};
     use crate::proto::CostGraphDef;
-    use crate::wire::Described;
+    use crate::tree::Described;
 
     /// A wrong cut would still give the right verdict, so only this test can see one.
     #[test]

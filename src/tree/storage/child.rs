@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use crate::schema::MessageType;
-use crate::wire::view::Opened;
-use crate::wire::{Merge, Node, Slot, Span, Writer};
+use crate::tree::view::Opened;
+use crate::tree::{Merge, Node, Slot};
+use crate::wire::{Span, Writer};
 
 #[derive(Default)]
 pub struct Child {

@@ -3,16 +3,16 @@
 
 use std::cmp::Ordering;
 
-use super::reader::{Payload, Reader, Record, WireType, records};
-use super::scalar::Scalar;
-use super::storage::canonical_order;
-use super::writer::varint_len;
 use crate::schema::{Field, Kind, Label, MessageType};
+use crate::tree::storage::canonical_order;
+use crate::wire::reader::{Payload, Reader, Record, WireType, records};
+use crate::wire::scalar::Scalar;
+use crate::wire::writer::varint_len;
 
 /// How far down to look. A "no" is asked again one level down, so this bounds the repeated work.
 const LEVELS: u32 = 5;
 
-pub(super) fn is_canonical(ty: &MessageType, bytes: &[u8]) -> bool {
+pub(crate) fn is_canonical(ty: &MessageType, bytes: &[u8]) -> bool {
     message(ty, bytes, LEVELS)
 }
 

@@ -4,24 +4,24 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::body::{Body, Ref};
-use super::depth::with_stack;
 use super::merge::Merge;
-use super::span::Span;
 use super::view::Link;
-use super::writer::Writer;
 use crate::schema::MessageType;
+use crate::wire::depth::with_stack;
+use crate::wire::span::Span;
+use crate::wire::writer::Writer;
 
 pub struct Node {
     ty: &'static MessageType,
     state: RefCell<State>,
-    pub(super) link: Link,
+    pub(crate) link: Link,
     /// For a language binding to remember its object for this node.
     pub peer: Cell<*mut ()>,
 }
 
 /// At least one of the two is there.
 #[derive(Default)]
-pub(super) struct State {
+pub(crate) struct State {
     /// The encoded form, until the message or anything in it changes.
     pub source: Option<Span>,
     pub body: Option<Box<Body>>,
@@ -29,7 +29,7 @@ pub(super) struct State {
 
 impl Node {
     #[inline]
-    pub(super) fn create(ty: &'static MessageType, state: State) -> Rc<Self> {
+    pub(crate) fn create(ty: &'static MessageType, state: State) -> Rc<Self> {
         // Allocating first lets the node be built in place.
         Rc::new_cyclic(|_| Self {
             ty,
@@ -77,7 +77,7 @@ impl Node {
     }
 
     #[inline(always)]
-    pub(super) fn body(&self) -> RefMut<'_, Body> {
+    pub(crate) fn body(&self) -> RefMut<'_, Body> {
         RefMut::map(self.state.borrow_mut(), |state| state.decoded(self.ty))
     }
 
@@ -89,7 +89,7 @@ impl Node {
     }
 
     #[inline]
-    pub(super) fn changed(&self) -> RefMut<'_, Body> {
+    pub(crate) fn changed(&self) -> RefMut<'_, Body> {
         RefMut::map(self.state.borrow_mut(), |state| {
             state.decoded(self.ty);
             state.source = None;
@@ -99,7 +99,7 @@ impl Node {
 
     /// Makes a spare stand for `bytes`, a slice of `whole`.
     #[inline(always)]
-    pub(super) fn revive(self: Rc<Self>, whole: &Span, bytes: &[u8]) -> Rc<Self> {
+    pub(crate) fn revive(self: Rc<Self>, whole: &Span, bytes: &[u8]) -> Rc<Self> {
         let mut state = self.state.borrow_mut();
         let State { source, body } = &mut *state;
         let span = source.insert(whole.share(bytes));
@@ -112,7 +112,7 @@ impl Node {
 
     /// Takes a view out of its parent, which it returns, and empties it to serve as a spare.
     #[inline(always)]
-    pub(super) fn retire(&self) -> Option<Rc<Self>> {
+    pub(crate) fn retire(&self) -> Option<Rc<Self>> {
         let mut state = self.state.borrow_mut();
         let parent = Self::leave_parent(&self.link, &mut state)?;
         if let Some(body) = &mut state.body {
@@ -163,7 +163,7 @@ impl Node {
         }
     }
 
-    pub(super) fn encode_field(&self, number: u32, writer: &mut Writer) {
+    pub(crate) fn encode_field(&self, number: u32, writer: &mut Writer) {
         writer.message(number, |writer| self.encode(writer));
     }
 }

@@ -2,14 +2,14 @@
 
 use std::mem::ManuallyDrop;
 
-use super::codec::{Described, InOrder};
-use super::depth::{DEFAULT_DEPTH, Depth};
-use super::error::{Cause, DecodeError, Fault};
 use super::parallel;
 use super::prost::bytes::Buf;
-use super::reader::{Reader, WireType};
-use super::storage::{Child, Numbers, Text, Texts};
+use super::{Described, InOrder};
 use crate::schema::{Kind, MessageType};
+use crate::tree::storage::{Child, Numbers, Text, Texts};
+use crate::wire::depth::{DEFAULT_DEPTH, Depth};
+use crate::wire::error::{Cause, DecodeError, Fault};
+use crate::wire::reader::{Reader, WireType};
 
 /// Which of the records that belong to no field are errors.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,21 +32,21 @@ pub struct Rules {
 
 impl Rules {
     #[inline]
-    pub(super) fn of(options: Options) -> Self {
+    pub(crate) fn of(options: Options) -> Self {
         Self {
             depth: Depth::limit(options.max_depth + 1),
             refuse: options.refuse,
         }
     }
 
-    pub(super) const NONE: Self = Self {
+    pub(crate) const NONE: Self = Self {
         depth: Depth::MAX,
         refuse: Refuse::Nothing,
     };
 
     /// See [`Depth::step`].
     #[inline(always)]
-    pub(super) fn step(self) -> Option<Self> {
+    pub(crate) fn step(self) -> Option<Self> {
         self.depth.step().map(|depth| Self { depth, ..self })
     }
 }
@@ -88,7 +88,7 @@ pub fn validate(
 ///
 /// Not inlined, or the arm that calls it would be too large to be inlined itself.
 #[inline(never)]
-pub(super) fn check<T: Described>(bytes: &[u8], rules: Rules) -> Result<(), Fault> {
+pub(crate) fn check<T: Described>(bytes: &[u8], rules: Rules) -> Result<(), Fault> {
     struct Pass<'a, T>(Reader<'a>, &'a mut T, Rules);
     impl<T: Described> InOrder for Pass<'_, T> {
         #[inline(always)]

@@ -1,16 +1,23 @@
 //! The link from a message's table to the code that prost derived for its struct.
 
+mod canonical;
+mod decode;
+pub(super) mod parallel;
+pub mod prost;
+mod rejoin;
+pub(super) mod validate;
+
+use self::canonical::is_canonical;
+use self::decode::decode_into;
+use self::prost::Message;
+use self::validate::{Rules, check};
 use super::body::Body;
-use super::canonical::is_canonical;
-use super::decode::decode_into;
-use super::error::Fault;
-use super::prost::Message;
-use super::reader::WireType;
-use super::span::Span;
 use super::storage::Messages;
-use super::validate::{Rules, check};
-use super::writer::Writer;
 use crate::schema::MessageType;
+use crate::wire::error::Fault;
+use crate::wire::reader::WireType;
+use crate::wire::span::Span;
+use crate::wire::writer::Writer;
 
 /// A generated struct.
 pub trait Described: Message + Default + 'static {
@@ -53,7 +60,7 @@ type Visitor<'a> = &'a mut dyn FnMut(&Body);
 
 /// One struct's operations, with its type erased.
 pub(crate) struct Codec {
-    pub(super) validate: fn(&[u8], Rules) -> Result<(), Fault>,
+    pub(crate) validate: fn(&[u8], Rules) -> Result<(), Fault>,
     boxed: fn(&Span) -> Box<Body>,
     visit: fn(&Span, Visitor),
     reload: fn(&mut Body, &Span),
@@ -104,7 +111,7 @@ impl Body {
 
     /// Decodes one level of validated bytes into a body that is empty.
     #[inline]
-    pub(super) fn reload(&mut self, span: &Span) {
+    pub(crate) fn reload(&mut self, span: &Span) {
         (self.ty().codec.reload)(self, span);
     }
 
@@ -138,7 +145,7 @@ impl Writer {
 
     /// Writes, as field `number`, a message that is still in encoded form.
     #[inline]
-    pub(super) fn encoded_field(&mut self, number: u32, ty: &MessageType, span: &Span) {
+    pub(crate) fn encoded_field(&mut self, number: u32, ty: &MessageType, span: &Span) {
         if self.is_canonical() && !is_canonical(ty, span) {
             self.message(number, |writer| {
                 (ty.codec.visit)(span, &mut |body| body.encode(writer))

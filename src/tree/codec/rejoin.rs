@@ -6,18 +6,18 @@
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, Mut, Ref};
-use super::reader::{Payload, Record, records};
-use super::span::Span;
-use super::writer::Writer;
 use crate::schema::{Field, Label, MessageType};
+use crate::tree::body::{Body, Mut, Ref};
+use crate::wire::reader::{Payload, Record, records};
+use crate::wire::span::Span;
+use crate::wire::writer::Writer;
 
 const LARGE: usize = 4096;
 
 /// Rewrites the large concatenations in a struct that was just decoded from `input`.
 #[cold]
 #[inline(never)]
-pub(super) fn rejoin_children(body: &mut Body, input: &Span) {
+pub(crate) fn rejoin_children(body: &mut Body, input: &Span) {
     for field in body.ty().fields {
         let Ref::Child(child) = body.get(field) else {
             continue;

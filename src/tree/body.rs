@@ -5,10 +5,10 @@ use std::any::Any;
 use std::ptr;
 
 use super::codec::Described;
-use super::scalar::Number;
-use super::span::Span;
 use super::storage::{Child, Element, List, Map, Numbers, Repeated, Singular, Text, Texts};
 use crate::schema::{Field, MessageType, bit};
+use crate::wire::scalar::Number;
+use crate::wire::span::Span;
 
 /// A generated struct, with what the derive has no place for.
 #[repr(C)]
@@ -16,7 +16,7 @@ pub struct Body<T: ?Sized = dyn Any> {
     /// Always the descriptor of `T`, which every cast below relies on.
     ty: &'static MessageType,
     /// The [`bit`] of each field that may be present. Others are certainly absent.
-    pub(super) seen: u64,
+    pub(crate) seen: u64,
     /// The records that belong to no field.
     pub unknown: Span,
     pub(crate) fields: T,
@@ -24,7 +24,7 @@ pub struct Body<T: ?Sized = dyn Any> {
 
 impl<T: Described> Body<T> {
     #[inline(always)]
-    pub(super) fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         Self {
             ty: T::descriptor(),
             seen: 0,
@@ -64,9 +64,9 @@ impl Place {
 /// The [`Place`] of a field of a generated struct, whose descriptor is `$owner`.
 macro_rules! place {
     ($struct:ty, $field:ident, $owner:ident) => {
-        $crate::wire::Place::new(
+        $crate::tree::Place::new(
             &$owner,
-            std::mem::offset_of!($crate::wire::Body<$struct>, fields.$field),
+            std::mem::offset_of!($crate::tree::Body<$struct>, fields.$field),
             |it: &$struct| &it.$field,
         )
     };
@@ -189,14 +189,14 @@ impl Body {
     }
 
     #[inline(always)]
-    pub(super) fn downcast<T: Described>(&self) -> &Body<T> {
+    pub(crate) fn downcast<T: Described>(&self) -> &Body<T> {
         assert!(self.ty == T::descriptor());
         // SAFETY: each struct has a descriptor of its own.
         unsafe { &*ptr::from_ref(self).cast() }
     }
 
     #[inline(always)]
-    pub(super) fn downcast_mut<T: Described>(&mut self) -> &mut Body<T> {
+    pub(crate) fn downcast_mut<T: Described>(&mut self) -> &mut Body<T> {
         assert!(self.ty == T::descriptor());
         // SAFETY: as in `downcast`.
         unsafe { &mut *ptr::from_mut(self).cast() }

@@ -2,20 +2,20 @@
 //!
 //! Strings and submessages become spans of the input; a repeated field, a span and a count.
 
-use super::body::Body;
-use super::codec::{Described, InOrder};
-use super::error::Fault;
 use super::prost::bytes::Buf;
-use super::reader::{Reader, WireType};
 use super::rejoin::rejoin_children;
-use super::span::Span;
-use super::storage::{Child, Messages, Numbers, Text, Texts};
 use super::validate::Rules;
+use super::{Described, InOrder};
 use crate::schema::{Kind, bit};
+use crate::tree::body::Body;
+use crate::tree::storage::{Child, Messages, Numbers, Text, Texts};
+use crate::wire::error::Fault;
+use crate::wire::reader::{Reader, WireType};
+use crate::wire::span::Span;
 
 /// Decodes `input` into a new `body`.
 #[inline(never)]
-pub(super) fn decode_into<T: Described>(body: &mut Body<T>, input: &Span) {
+pub(crate) fn decode_into<T: Described>(body: &mut Body<T>, input: &Span) {
     let mut pass = Pass {
         input,
         rest: input,
@@ -113,7 +113,7 @@ fn keep_unknown<'a>(body: &mut Body, input: &Span, rest: &'a [u8]) -> Result<Rea
         .field(record.number)
         .filter(|it| it.accepts(record.wire_type));
     let kept = match field {
-        Some(map) => super::storage::foreign_entry(map, input, record),
+        Some(map) => crate::tree::storage::foreign_entry(map, input, record),
         None => input.share(record.encoded),
     };
     match body.unknown.is_empty() {

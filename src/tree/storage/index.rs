@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::records::Records;
-use crate::wire::Slot;
+use crate::tree::Slot;
 
 pub type Slots = SmallVec<[Slot; 4]>;
 

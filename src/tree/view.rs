@@ -13,19 +13,19 @@ use std::mem::{forget, replace, take};
 use std::rc::{Rc, Weak};
 
 use super::body::Body;
-use super::depth::with_stack;
 use super::node::{Node, State};
-use super::span::Span;
 use super::spares::Spares;
-use super::writer::Writer;
 use crate::schema::{Field, Label, MessageType};
+use crate::wire::depth::with_stack;
+use crate::wire::span::Span;
+use crate::wire::writer::Writer;
 
 /// From this encoded size up, a view is worth keeping decoded.
 const PARKED_FROM: usize = 1024;
 
 /// A view's hold on its parent. Separate cells, as moving them together stalls the hottest path.
 #[derive(Default)]
-pub(super) struct Link {
+pub(crate) struct Link {
     /// Without one, the rest means nothing.
     parent: Cell<Option<Rc<Node>>>,
     field: Cell<Option<&'static Field>>,
@@ -51,7 +51,7 @@ pub enum Slot {
 }
 
 /// A slot, with the child's bytes as a slice of a span. They count only while it is unread.
-pub(super) type Opened<'a> = (&'a mut Slot, &'a Span, &'a [u8]);
+pub(crate) type Opened<'a> = (&'a mut Slot, &'a Span, &'a [u8]);
 
 /// What a large view left behind.
 pub struct Parked {
@@ -96,7 +96,7 @@ impl Slot {
 
     /// Where the element starts in its list, if it has no live node.
     #[inline]
-    pub(super) fn offset(&self) -> Option<usize> {
+    pub(crate) fn offset(&self) -> Option<usize> {
         match self {
             Self::Unread(offset) => Some(*offset),
             Self::Parked(parked) => Some(parked.offset),
@@ -106,7 +106,7 @@ impl Slot {
 
     /// Takes ownership of a view, which must be done before its slot moves.
     #[inline]
-    pub(super) fn adopt(&mut self) {
+    pub(crate) fn adopt(&mut self) {
         if let Self::Viewed(watcher) = self
             && let Some(view) = watcher.0.upgrade()
         {
@@ -116,7 +116,7 @@ impl Slot {
 
     /// Writes the child as field `number`. Unless it is owned, its bytes are `span`.
     #[inline]
-    pub(super) fn encode(&self, number: u32, ty: &MessageType, span: &Span, writer: &mut Writer) {
+    pub(crate) fn encode(&self, number: u32, ty: &MessageType, span: &Span, writer: &mut Writer) {
         match self {
             Self::Owned(node) => node.encode_field(number, writer),
             _ => writer.encoded_field(number, ty, span),
@@ -174,7 +174,7 @@ impl Node {
 
     /// Takes a view out of its parent, which it returns, leaving `state` there if it is large.
     #[inline(always)]
-    pub(super) fn leave_parent(link: &Link, state: &mut State) -> Option<Rc<Self>> {
+    pub(crate) fn leave_parent(link: &Link, state: &mut State) -> Option<Rc<Self>> {
         let parent = link.parent.take()?;
         let mut body = parent.body();
         let slot = body.slot(link.field(), link.position.get());

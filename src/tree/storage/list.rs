@@ -7,8 +7,9 @@ use super::index::{Index, Slots};
 use super::records::Records;
 use super::{Many, Messages};
 use crate::schema::MessageType;
-use crate::wire::view::Opened;
-use crate::wire::{Node, Slot, Span, WireType, Writer};
+use crate::tree::view::Opened;
+use crate::tree::{Node, Slot};
+use crate::wire::{Span, WireType, Writer};
 
 #[derive(Default)]
 pub struct List {

@@ -6,10 +6,11 @@ use super::records::Records;
 use super::table::Table;
 use super::{Many, Messages};
 use crate::schema::{Field, MessageType};
+use crate::tree::view::Opened;
+use crate::tree::{Body, Ref, Slot};
 use crate::wire::depth::with_stack;
 use crate::wire::reader::{Payload, Reader, Record};
-use crate::wire::view::Opened;
-use crate::wire::{Body, Ref, Scalar, Slot, Span, WireType, Writer};
+use crate::wire::{Scalar, Span, WireType, Writer};
 
 #[derive(Default)]
 pub struct Map {

@@ -1,9 +1,9 @@
 //! Merging encoded bytes into a decoded struct, one level at a time.
 
 use super::body::{Body, Mut, Ref};
-use super::reader::records;
-use super::span::Span;
 use crate::schema::{Field, Label};
+use crate::wire::reader::records;
+use crate::wire::span::Span;
 
 /// What merged bytes stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Merge {
 
 impl Body {
     /// Merges validated bytes. Small values are copied, so that old inputs do not pile up.
-    pub(super) fn merge(&mut self, span: &Span, mode: Merge) {
+    pub(crate) fn merge(&mut self, span: &Span, mode: Merge) {
         let ty = self.ty();
         if mode == Merge::Records {
             for record in records(span) {

@@ -26,9 +26,9 @@ pub use text::{Text, Texts};
 
 use super::body::Stored;
 use super::codec::{Described, decode};
-use super::span::Span;
-use super::writer::Writer;
 use crate::schema::MessageType;
+use crate::wire::span::Span;
+use crate::wire::writer::Writer;
 
 /// What holds a repeated or map field.
 pub trait Many: Stored + Default {

@@ -1,9 +1,9 @@
 //! Presence, oneofs and scalar values of a decoded struct.
 
 use super::body::{Body, Mut, Ref};
-use super::scalar::Scalar;
 use super::storage::{Child, List, Many, Map};
 use crate::schema::{Field, Label};
+use crate::wire::scalar::Scalar;
 
 impl Body {
     /// Whether the field would be written: set, or not zero, or not empty.

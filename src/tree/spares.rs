@@ -19,7 +19,7 @@ impl Spares {
     }
 
     #[inline(always)]
-    pub(super) fn take(&self, ty: &MessageType) -> Option<Rc<Node>> {
+    pub(crate) fn take(&self, ty: &MessageType) -> Option<Rc<Node>> {
         self.0[ty.id].borrow_mut().pop()
     }
 

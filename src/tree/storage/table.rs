@@ -7,7 +7,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use crate::wire::{Scalar, Slot};
+use crate::tree::Slot;
+use crate::wire::Scalar;
 
 /// Up to this many entries are searched one by one.
 const UNHASHED: usize = 8;

@@ -5,7 +5,7 @@
 
 pub use prost_derive::Message;
 
-pub use super::error::Fault as DecodeError;
+pub use crate::wire::error::Fault as DecodeError;
 use encoding::{DecodeContext, WireType};
 
 type Merged = Result<(), DecodeError>;
@@ -28,21 +28,22 @@ pub trait Message {
 
 pub mod alloc {
     pub mod boxed {
-        pub use crate::wire::storage::Singular as Box;
+        pub use crate::tree::storage::Singular as Box;
     }
     pub mod string {
-        pub use crate::wire::storage::Text as String;
+        pub use crate::tree::storage::Text as String;
     }
     pub mod vec {
-        pub use crate::wire::storage::Repeated as Vec;
+        pub use crate::tree::storage::Repeated as Vec;
     }
 }
 
 pub mod bytes {
     use super::{DecodeContext, DecodeError, Merged, WireType};
     use crate::schema::Kind;
-    pub use crate::wire::storage::Text as Bytes;
-    use crate::wire::{Child, Described, Numbers, Texts, Writer};
+    pub use crate::tree::storage::Text as Bytes;
+    use crate::tree::{Child, Described, Numbers, Texts};
+    use crate::wire::Writer;
 
     /// Takes what follows the tag of one record, whose wire type suits the method.
     pub trait Buf {
@@ -73,11 +74,12 @@ pub mod encoding {
     use super::Merged;
     use super::bytes::{Buf, BufMut};
     use crate::schema::Kind;
+    use crate::tree::Text;
+    pub use crate::tree::codec::validate::Rules as DecodeContext;
+    use crate::tree::storage::Repeated;
     pub use crate::wire::WireType;
+    use crate::wire::Writer;
     use crate::wire::scalar::Number;
-    use crate::wire::storage::Repeated;
-    pub use crate::wire::validate::Rules as DecodeContext;
-    use crate::wire::{Text, Writer};
 
     pub mod wire_type {
         pub use crate::wire::WireType;
@@ -177,7 +179,7 @@ pub mod encoding {
     macro_rules! delimited {
         ($name:ident$(<$t:ident>)?($field:ident: $ty:ty, $buf:ident, $ctx:pat) => $take:expr) => {
             #[inline(always)]
-            pub fn $name$(<$t: crate::wire::Described>)?(
+            pub fn $name$(<$t: crate::tree::Described>)?(
                 wire: WireType,
                 $field: &mut $ty,
                 $buf: &mut impl Buf,
@@ -220,7 +222,7 @@ pub mod encoding {
 
     pub mod message {
         use super::*;
-        use crate::wire::storage::{Encode, Singular};
+        use crate::tree::storage::{Encode, Singular};
 
         delimited!(merge<T>(field: Singular<T>, buf, ctx) => buf.child::<T>(field, ctx));
         delimited!(merge_repeated<T>(field: Repeated<T>, buf, ctx) => buf.children::<T>(field, ctx));

@@ -1,0 +1,25 @@
+//! The tree of live messages: the generated structs, what their fields hold, and their codec.
+//!
+//! Input is validated whole ([`validate`]), then decoded one level at a time, on first touch.
+//! Decoding assumes validated bytes, and panics on others.
+
+mod body;
+mod codec;
+mod fields;
+mod merge;
+mod node;
+mod spares;
+mod storage;
+mod view;
+
+pub(crate) use body::place;
+pub use body::{Body, Mut, Place, Ref};
+pub(crate) use codec::Codec;
+pub(crate) use codec::parallel::cores;
+pub use codec::validate::{Options, Refuse, validate};
+pub use codec::{Described, InOrder, decode, prost, with_decoded};
+pub use merge::Merge;
+pub use node::Node;
+pub use spares::Spares;
+pub use storage::{Child, Entry, List, Map, Numbers, Table, Text, Texts};
+pub use view::Slot;
