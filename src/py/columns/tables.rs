@@ -18,8 +18,8 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyCapsule, PyList};
 
-use super::cost::file_error;
 use crate::cost::{FileError, Scan};
+use crate::py::cost::analysis::file_error;
 
 type Capsule<'py> = PyResult<Bound<'py, PyCapsule>>;
 type Bytes<'py> = Bound<'py, PyByteArray>;

@@ -6,11 +6,12 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 
-use super::classes::name_of;
-use super::convert::as_str;
-use super::ffi::{self, Gil, Held};
 use crate::json::{Error, Key, Sink, Source, Token};
 use crate::proto::FIELD_COUNT;
+use crate::py::ffi;
+use crate::py::ffi::{Gil, Held};
+use crate::py::messages::classes::name_of;
+use crate::py::messages::convert::as_str;
 use crate::syntax::output::Output;
 use crate::syntax::shortest;
 

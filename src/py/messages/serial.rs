@@ -5,9 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use super::convert::{bytes_of, span_of};
-use super::errors::wrong_type;
-use super::ffi;
 use super::message::{Live, Message};
+use crate::py::errors::wrong_type;
+use crate::py::ffi;
 use crate::reflect::Snapshot;
 use crate::schema::MessageType;
 use crate::tree::{Node, Options, Refuse, validate};

@@ -6,10 +6,11 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyString};
 
-use super::errors::wrong_type;
-use super::ffi::{self, Held};
 use super::message::Message;
 use super::strings;
+use crate::py::errors::wrong_type;
+use crate::py::ffi;
+use crate::py::ffi::Held;
 use crate::reflect::{Element, Value};
 use crate::schema::{Field, Kind};
 use crate::wire::{Scalar, Span};

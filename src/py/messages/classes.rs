@@ -8,11 +8,11 @@ use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
-use super::ffi::{Class, Gil, Held, Subtype};
 use super::field::FieldAttribute;
 use super::message::Message;
 use super::presence::{HasField, WhichOneof};
 use crate::proto::{FIELD_COUNT, MESSAGE_COUNT};
+use crate::py::ffi::{Class, Gil, Held, Subtype};
 use crate::schema::{Field, MessageType};
 use crate::tree::Node;
 use crate::wire::Span;

@@ -8,10 +8,11 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyList;
 
 use super::container::{Attached, Container};
-use super::convert::scalar_to_python;
-use super::ffi::{Class, Collection, Gil, Held, Iterate, Subtype};
 use super::indexing;
-use super::map::{self, Map};
+use super::map;
+use super::map::Map;
+use crate::py::ffi::{Class, Collection, Gil, Held, Iterate, Subtype};
+use crate::py::messages::convert::scalar_to_python;
 use crate::tree::Table;
 
 type Object<'py> = Bound<'py, PyAny>;

@@ -11,12 +11,15 @@ use pyo3::{IntoPyObjectExt, intern};
 
 use super::classes::{class_of, descriptor_of, type_of};
 use super::construct::{construct, field_named, no_such};
-use super::container::{self, Containers};
 use super::convert::name_of;
-use super::errors::wrong_type;
-use super::ffi::{self, Arguments, Constructor, Gil, SharedBytes, UnaryMethod, Unowned};
-use super::serial::{self, ANY_DEPTH, copy_of, options, validated};
+use super::serial;
+use super::serial::{ANY_DEPTH, copy_of, options, validated};
 use super::{classes, delimited, describe, field, presence};
+use crate::py::containers::container;
+use crate::py::containers::container::Containers;
+use crate::py::errors::wrong_type;
+use crate::py::ffi;
+use crate::py::ffi::{Arguments, Constructor, Gil, SharedBytes, UnaryMethod, Unowned};
 use crate::reflect::{Snapshot, discard_unknown, equal, overwrite};
 use crate::schema::{Field, Kind, Label, MessageType};
 use crate::tree::{Merge, Node, Options, Spares};
@@ -381,7 +384,7 @@ impl Message {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        super::text::to_text(this, &Default::default(), true)
+        crate::py::formats::text::to_text(this, &Default::default(), true)
     }
 
     fn __copy__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {

@@ -5,8 +5,9 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView, PySlice};
 
-use super::errors::DecodeError;
-use super::{ffi, serial};
+use super::serial;
+use crate::py::errors::DecodeError;
+use crate::py::ffi;
 use crate::tree::Node;
 use crate::wire::{MAX_FIELD_SIZE, Span, Writer};
 

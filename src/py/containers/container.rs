@@ -7,10 +7,10 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use super::ffi::{Class, Gil, Held, Subtype, Unowned};
 use super::map::{Map, MessageMapBase};
-use super::message::{Live, Message};
 use super::repeated::{Add, Append, Repeated, ScalarsBase};
+use crate::py::ffi::{Class, Gil, Held, Subtype, Unowned};
+use crate::py::messages::message::{Live, Message};
 use crate::reflect::detach_field;
 use crate::schema::{Field, Label};
 use crate::tree::Node;

@@ -10,12 +10,12 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping};
 
-use super::array;
 use super::convert::{name_of, scalar_from_python};
-use super::errors::wrong_type;
-use super::ffi::Arguments;
 use super::field::interned;
 use super::serial::copy_of;
+use crate::py::containers::array;
+use crate::py::errors::wrong_type;
+use crate::py::ffi::Arguments;
 use crate::reflect::Snapshot;
 use crate::schema::{Field, Label, MessageType};
 use crate::tree::{Body, Node};

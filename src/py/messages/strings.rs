@@ -5,7 +5,8 @@ use std::cell::RefCell;
 
 use pyo3::prelude::*;
 
-use super::ffi::{self, Gil, Held};
+use crate::py::ffi;
+use crate::py::ffi::{Gil, Held};
 
 const BUCKET_BITS: u32 = 9;
 

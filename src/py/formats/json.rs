@@ -3,10 +3,13 @@
 use pyo3::prelude::*;
 
 use super::dicts::{Builder, Cursor};
-use super::message::{Live, Message};
 use super::text::{merge_into, with_snapshot, with_text};
-use super::{container, ffi, serial};
-use crate::json::{self, Encoded, Mapping, ParseOptions, PrintOptions, Step};
+use crate::json;
+use crate::json::{Encoded, Mapping, ParseOptions, PrintOptions, Step};
+use crate::py::containers::container;
+use crate::py::ffi;
+use crate::py::messages::message::{Live, Message};
+use crate::py::messages::serial;
 use crate::reflect::{Draft, Snapshot};
 use crate::syntax::Position;
 

@@ -10,14 +10,14 @@ use pyo3::types::{PyDict, PyList};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::array;
-use super::construct::construct;
 use super::container::{Attached, Container};
-use super::convert::element_to_python;
-use super::ffi::{Arguments, Collection, KeywordMethod, UnaryMethod};
 use super::indexing::{
     clamp, element, elements, find, integer, item, list, out_of_range, position, with,
 };
-use super::message::Message;
+use crate::py::ffi::{Arguments, Collection, KeywordMethod, UnaryMethod};
+use crate::py::messages::construct::construct;
+use crate::py::messages::convert::element_to_python;
+use crate::py::messages::message::Message;
 use crate::reflect::{Element, Sequence};
 use crate::schema::Kind;
 use crate::tree::Node;

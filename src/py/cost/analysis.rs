@@ -10,10 +10,11 @@ use pyo3::exceptions::{PyIndexError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use super::cost_tables::{ArrowScan, ArrowTable};
-use super::message::{Live, Message};
-use super::{files, serial};
 use crate::cost::{Change, DevicePeak, Error, FileError, Graph, Grouping, Measure, Row, Selection};
+use crate::py::columns::tables::{ArrowScan, ArrowTable};
+use crate::py::files::whole as files;
+use crate::py::messages::message::{Live, Message};
+use crate::py::messages::serial;
 use crate::reflect::Snapshot;
 
 pyo3::import_exception!(tfcodec._errors, CostGraphError);
@@ -298,6 +299,5 @@ impl CostAnalysis {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<CostAnalysis>()?;
-    module.add_class::<ArrowTable>()?;
     module.add_class::<ArrowScan>()
 }

@@ -4,14 +4,17 @@ use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::classes::find;
-use super::convert::scalar_from_python;
-use super::ffi;
-use super::message::{Live, Message};
-use super::serial::{self, copy_of};
+use crate::py::ffi;
+use crate::py::messages::classes::find;
+use crate::py::messages::convert::scalar_from_python;
+use crate::py::messages::message::{Live, Message};
+use crate::py::messages::serial;
+use crate::py::messages::serial::copy_of;
 use crate::reflect::{Draft, Item, Snapshot};
-use crate::syntax::{self, Position};
-use crate::text::{self, ParseOptions, PrintOptions, Printer};
+use crate::syntax;
+use crate::syntax::Position;
+use crate::text;
+use crate::text::{ParseOptions, PrintOptions, Printer};
 use crate::tree::{Merge, Node};
 use crate::wire::{EncodeError, Span};
 

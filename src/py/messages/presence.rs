@@ -8,9 +8,9 @@ use pyo3::types::PyBool;
 
 use super::construct::no_such;
 use super::convert::name_of;
-use super::ffi::UnaryMethod;
 use super::message::{Live, Message};
 use super::{classes, field};
+use crate::py::ffi::UnaryMethod;
 use crate::schema::Label;
 
 #[inline]

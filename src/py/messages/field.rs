@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use super::classes::name_of;
-use super::container::Container;
 use super::convert::{scalar_from_python, span_to_python, value_to_python};
-use super::errors::wrong_type;
-use super::ffi::{Attributes, Class, Descriptor, Gil, Subtype};
 use super::message::{Live, Message};
 use crate::proto::FIELD_COUNT;
+use crate::py::containers::container::Container;
+use crate::py::errors::wrong_type;
+use crate::py::ffi::{Attributes, Class, Descriptor, Gil, Subtype};
 use crate::schema::{Field, Label, MessageType};
 use crate::tree::Ref;
 use crate::wire::{Scalar, Span};

@@ -6,14 +6,17 @@ use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySlice};
 
-use super::construct::for_each_item;
 use super::container::{Attached, Container};
-use super::convert::{element_to_python, scalar_from_python, span_to_python, value_to_python};
-use super::ffi::{self, Collection};
 use super::iterate::Cursor;
-use super::message::{Live, Message};
 use super::repeated::Repeated;
-use super::serial;
+use crate::py::ffi;
+use crate::py::ffi::Collection;
+use crate::py::messages::construct::for_each_item;
+use crate::py::messages::convert::{
+    element_to_python, scalar_from_python, span_to_python, value_to_python,
+};
+use crate::py::messages::message::{Live, Message};
+use crate::py::messages::serial;
 use crate::reflect::{Element, Sequence, Snapshot, equal};
 use crate::schema::Field;
 use crate::tree::{Node, Ref};

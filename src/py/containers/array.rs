@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyList;
 
-use super::convert::{key_from_python, out_of_range};
-use super::ffi;
+use crate::py::ffi;
+use crate::py::messages::convert::{key_from_python, out_of_range};
 use crate::reflect::Sequence;
 use crate::schema::{Field, Kind};
 use crate::tree::{Body, Mut, Ref};
