@@ -37,16 +37,16 @@ fuzz: .venv/.group-test
 	done
 
 # The tests that neither measure time or memory nor draw random examples.
-MEMCHECKED ?= $(patsubst %,tests/test_%.py,assignment copy_compare decode_errors delimited \
-	hostile_objects lifetime maps presence repeated surface unknown_fields wire_cases \
-	google load records save)
+MEMCHECKED ?= $(wildcard $(patsubst %,tests/*/test_%.py,assignment copy_compare decode_errors \
+	delimited hostile_objects lifetime maps presence repeated surface unknown_fields wire_cases \
+	google load records save))
 valgrind: .venv/.group-test
 	PYO3_BUILD_EXTENSION_MODULE=1 cargo build --locked --lib --profile quick --features memcheck
 	rm -rf target/valgrind && mkdir target/valgrind && cp -r python/tfcodec target/valgrind/
 	cp target/quick/libtfcodec.so target/valgrind/tfcodec/_native.abi3.so
 	PYTHONPATH=target/valgrind PYTHONMALLOC=malloc PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		valgrind --error-exitcode=1 --fair-sched=yes --undef-value-errors=no \
-		--suppressions=tests/valgrind.supp \
+		--suppressions=tests/support/valgrind.supp \
 		$(BIN)/python -m pytest $(MEMCHECKED)
 
 lint: .venv/.group-lint

@@ -19,7 +19,7 @@ from tensorflow.python.ops.ragged.row_partition import RowPartitionSpec
 from tensorflow.python.ops.resource_variable_ops import VariableSpec
 from tensorflow.python.saved_model import nested_structure_coder
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[1] / "support"))
 import value_cases as cases
 
 

@@ -18,7 +18,7 @@ from google.protobuf.message import DecodeError, EncodeError, Message
 
 __all__ = ["DecodeError", "EncodeError", "Message", "json_format", "text_format", "unknown_fields"]
 
-SCHEMA = (Path(__file__).parent / "data" / "tensorflow.fds.pb").read_bytes()
+SCHEMA = (Path(__file__).parents[1] / "data" / "tensorflow.fds.pb").read_bytes()
 POOL = descriptor_pool.DescriptorPool()
 CLASSES = {}
 """Every message class by full name, map entries included."""

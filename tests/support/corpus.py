@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 _SHARED = os.environ.get("TFCODEC_SHARED")
 _FOLDERS = [Path(_SHARED, "corpus", part) for part in ("generated", "public")] if _SHARED else []
 _FILES = {

@@ -27,7 +27,7 @@ def isolated(seconds=30, megabytes=1000):
         @pytest.mark.skipif(sys.platform != "linux", reason="needs rlimits and /proc")
         @functools.wraps(test)
         def run(**parameters):
-            call = [test.__module__, test.__name__, str(seconds), str(megabytes)]
+            call = [test.__code__.co_filename, test.__name__, str(seconds), str(megabytes)]
             child = subprocess.run(
                 [sys.executable, "-X", "faulthandler", __file__, *call],
                 input=pickle.dumps(parameters),
@@ -67,13 +67,14 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-def _main(module, name, seconds, megabytes):
+def _main(file, name, seconds, megabytes):
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (int(seconds), int(seconds) + 1))
     resource.setrlimit(resource.RLIMIT_DATA, (int(megabytes) * 10**6 + RESERVED_BYTES,) * 2)
-    test = getattr(importlib.import_module(module), name).__wrapped__
+    sys.path.append(str(Path(file).parent))
+    test = getattr(importlib.import_module(Path(file).stem), name).__wrapped__
     test(**pickle.load(sys.stdin.buffer))
     # Not `getrusage`, whose peak includes that of the parent.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024

@@ -5,7 +5,7 @@ from pathlib import Path
 import corpus
 import tfcodec
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "mlp_2dev.CostGraphDef.pb"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "mlp_2dev.CostGraphDef.pb"
 HOSTILE = [
     "</script><script>document.title='broken'</script>",
     "<!--<script>",

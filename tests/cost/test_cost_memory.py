@@ -190,7 +190,7 @@ def recorded_peak(device):
 
 @pytest.mark.parametrize("name", ["mlp", "mlp_2dev", "transformer", "while_v1"])
 def test_the_manual_states_the_error_against_allocation_records(name):
-    manual = (Path(__file__).parent.parent / "docs" / "cost-graphs.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "cost-graphs.md").read_text("utf-8")
     run = upb.RunMetadata.FromString(contents(name, "RunMetadata"))
     memory = tfcodec.CostGraph.load(run).peak_memory()
     for device in run.step_stats.dev_stats:

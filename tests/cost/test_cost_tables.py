@@ -294,7 +294,7 @@ def test_a_scan_of_12000_graphs_holds_few_at_a_time():
 
 
 def test_the_dask_recipe_of_the_manual_writes_parquet(paths, tmp_path):
-    page = (Path(__file__).parent.parent / "docs" / "cost-graphs.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "cost-graphs.md").read_text("utf-8")
     (recipe,) = (it for it in re.findall(r"(?s)```python\n(.*?)```", page) if "distributed" in it)
     out = tmp_path / "out"
     script = tmp_path / "recipe.py"
