@@ -22,7 +22,6 @@ use crate::compression::Compression;
 use crate::schema::MessageType;
 use crate::tree;
 use crate::tree::{Described, Refuse};
-use crate::wire;
 use crate::wire::DEFAULT_DEPTH;
 
 /// The default limit on a file's size after decompression.

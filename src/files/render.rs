@@ -9,7 +9,7 @@ use crate::reflect::{Item, Snapshot, View};
 use crate::schema::{Field, Label};
 use crate::syntax::any;
 use crate::tree;
-use crate::wire::{self, Cause, DecodeError, EncodeError, MAX_DEPTH, Scalar, Span};
+use crate::wire::{Cause, DecodeError, EncodeError, MAX_DEPTH, Scalar, Span};
 use crate::{json, text};
 
 #[derive(Debug)]

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::cost::{Change, DevicePeak, Error, FileError, Graph, Grouping, Measure, Row, Selection};
-use crate::py::columns::tables::{ArrowScan, ArrowTable};
+use crate::py::columns::tables::ArrowTable;
 use crate::py::files::whole as files;
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
@@ -298,6 +298,5 @@ impl CostAnalysis {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<CostAnalysis>()?;
-    module.add_class::<ArrowScan>()
+    module.add_class::<CostAnalysis>()
 }

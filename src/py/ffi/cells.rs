@@ -114,7 +114,7 @@ impl<T> Unowned<T> {
     }
 }
 
-impl Unowned<crate::py::message::Message> {
+impl Unowned<crate::py::messages::message::Message> {
     /// The object that stands for `node`.
     #[inline(always)]
     pub fn peer_of(node: &crate::tree::Node) -> Option<Self> {

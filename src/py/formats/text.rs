@@ -78,7 +78,7 @@ pub(super) fn with_snapshot<R: Send>(
 }
 
 /// The text of a message, as `str` gives it under default options.
-pub(super) fn to_text<'py>(
+pub(in crate::py) fn to_text<'py>(
     message: &Bound<'py, Message>,
     options: &PrintOptions,
     trim: bool,

@@ -72,7 +72,7 @@ fn create(py: Python, ty: &'static MessageType) -> PyResult<&'static Class<Messa
     for field in ty.fields {
         object.setattr(field.name, FieldAttribute::create(py, field)?)?;
     }
-    py.import("tfcodec._classes")?
+    py.import("tfcodec._messages.classes")?
         .call_method1("decorate", (object, ty.full_name))?;
 
     // Another thread may have made the class meanwhile. The first to get here wins.

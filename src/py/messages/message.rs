@@ -30,7 +30,7 @@ use crate::wire::{Depth, Scalar, Span, Writer};
 pub struct Message {
     /// Only `Drop` takes it out.
     node: Gil<Option<Rc<Node>>>,
-    pub(super) containers: Gil<Containers>,
+    pub(in crate::py) containers: Gil<Containers>,
 }
 
 static SPARES: Gil<Spares> = Gil::new(Spares::new());

@@ -21,7 +21,7 @@ impl Child {
         self.span.as_ref()
     }
 
-    pub(in crate::wire) fn has_placeholder(&self) -> bool {
+    pub(in crate::tree) fn has_placeholder(&self) -> bool {
         self.span.is_none() && matches!(self.slot, Slot::Viewed(_))
     }
 
@@ -41,7 +41,7 @@ impl Child {
 
     /// Stores a record's payload, and says whether it is not the first.
     #[inline(never)]
-    pub(in crate::wire) fn take(&mut self, input: &Span, payload: &[u8]) -> bool {
+    pub(in crate::tree) fn take(&mut self, input: &Span, payload: &[u8]) -> bool {
         let again = self.span.is_some();
         self.append(input.share(payload));
         again
@@ -49,14 +49,14 @@ impl Child {
 
     /// A second occurrence merges into the first, which is what concatenating them means.
     #[inline(always)]
-    pub(in crate::wire) fn append(&mut self, more: Span) {
+    pub(in crate::tree) fn append(&mut self, more: Span) {
         match &mut self.span {
             None => self.span = Some(more),
             Some(span) => concatenate(span, more),
         }
     }
 
-    pub(in crate::wire) fn merge(&mut self, ty: &'static MessageType, span: Span, mode: Merge) {
+    pub(in crate::tree) fn merge(&mut self, ty: &'static MessageType, span: Span, mode: Merge) {
         let node = match (self.slot.node(), self.span.take()) {
             (Some(node), _) => node,
             (None, Some(earlier)) => Node::new(ty, earlier),
@@ -74,12 +74,12 @@ impl Child {
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn slot(&mut self) -> &mut Slot {
+    pub(in crate::tree) fn slot(&mut self) -> &mut Slot {
         &mut self.slot
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn open(&mut self) -> Opened<'_> {
+    pub(in crate::tree) fn open(&mut self) -> Opened<'_> {
         let span = self.span.as_ref().unwrap_or(Span::empty());
         (&mut self.slot, span, span)
     }

@@ -74,7 +74,7 @@ impl List {
 
     /// The slot of an element and, if it is unread, its bytes.
     #[inline(always)]
-    pub(in crate::wire) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
+    pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
         if position >= self.len() {
             return None;
         }
@@ -84,7 +84,7 @@ impl List {
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn slot(&mut self, position: usize) -> &mut Slot {
+    pub(in crate::tree) fn slot(&mut self, position: usize) -> &mut Slot {
         self.index
             .as_mut()
             .expect("an opened element")
@@ -93,7 +93,7 @@ impl List {
 
     /// Makes an opened element a changed one.
     #[inline]
-    pub(in crate::wire) fn own(&mut self, position: usize, node: Rc<Node>) {
+    pub(in crate::tree) fn own(&mut self, position: usize, node: Rc<Node>) {
         self.index
             .get_or_insert_with(Index::boxed)
             .anchor(0, &self.records);
@@ -124,7 +124,7 @@ impl List {
         }
     }
 
-    pub(in crate::wire) fn merge(&mut self, ty: &'static MessageType, other: &Self) {
+    pub(in crate::tree) fn merge(&mut self, ty: &'static MessageType, other: &Self) {
         if self.is_empty() {
             (self.records, self.index) = (other.records.compact(), None);
         } else if self.index.as_ref().is_some_and(|it| it.edited) {

@@ -83,7 +83,7 @@ impl Map {
     }
 
     #[inline]
-    pub(in crate::wire) fn slot(&mut self, position: usize) -> &mut Slot {
+    pub(in crate::tree) fn slot(&mut self, position: usize) -> &mut Slot {
         &mut self
             .table
             .get_mut()
@@ -93,7 +93,7 @@ impl Map {
     }
 
     #[inline]
-    pub(in crate::wire) fn open(&mut self, position: usize) -> Opened<'_> {
+    pub(in crate::tree) fn open(&mut self, position: usize) -> Opened<'_> {
         let entry = self
             .table
             .get_mut()
@@ -105,7 +105,7 @@ impl Map {
         }
     }
 
-    pub(in crate::wire) fn merge(&mut self, ty: &MessageType, other: &Self) {
+    pub(in crate::tree) fn merge(&mut self, ty: &MessageType, other: &Self) {
         // An empty table may have iterators, which must see that it changes.
         if self.is_empty() && self.table.get().is_none() {
             self.records = other.records.compact();
@@ -206,7 +206,7 @@ impl Body {
 
 /// An entry with unknown fields has no place in a map. Like upb, keep it, encoded afresh, among
 /// the unknown fields of the map's owner.
-pub(in crate::wire) fn foreign_entry(map: &Field, input: &Span, record: Record) -> Span {
+pub(in crate::tree) fn foreign_entry(map: &Field, input: &Span, record: Record) -> Span {
     let entry = input.share(record.bytes());
     Writer::with(true, |writer| {
         with_stack(|| writer.encoded_field(map.number, map.message_type(), &entry));

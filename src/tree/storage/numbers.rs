@@ -133,11 +133,11 @@ impl Numbers {
 
     /// Stores a record that has at least one number.
     #[inline(never)]
-    pub(in crate::wire) fn take(&mut self, input: &Span, record: &[u8]) {
+    pub(in crate::tree) fn take(&mut self, input: &Span, record: &[u8]) {
         self.records.include(input, record, 1);
     }
 
-    pub(in crate::wire) fn merge(&mut self, kind: Kind, other: &Self) {
+    pub(in crate::tree) fn merge(&mut self, kind: Kind, other: &Self) {
         if self.is_empty() {
             (self.records, self.array) = (other.records.compact(), OnceCell::new());
         } else {
@@ -146,7 +146,7 @@ impl Numbers {
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn encode(
+    pub(in crate::tree) fn encode(
         &self,
         number: u32,
         kind: Kind,

@@ -185,7 +185,7 @@ impl Table {
 /// How upb's deterministic mode orders keys: numbers falling, as unsigned; strings rising, but
 /// each after those that it is a prefix of.
 #[inline]
-pub(in crate::wire) fn canonical_order(a: Scalar<&[u8]>, b: Scalar<&[u8]>) -> Ordering {
+pub(in crate::tree) fn canonical_order(a: Scalar<&[u8]>, b: Scalar<&[u8]>) -> Ordering {
     match (a, b) {
         (Scalar::Number(a), Scalar::Number(b)) => b.cmp(&a),
         (Scalar::Bytes(a), Scalar::Bytes(b)) => {

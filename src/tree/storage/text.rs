@@ -20,7 +20,7 @@ impl Text {
     }
 
     #[inline(never)]
-    pub(in crate::wire) fn take(&mut self, input: &Span, payload: &[u8]) {
+    pub(in crate::tree) fn take(&mut self, input: &Span, payload: &[u8]) {
         self.0 = Some(input.share(payload));
     }
 
@@ -124,11 +124,11 @@ impl Texts {
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn take(&mut self, input: &Span, from: &[u8]) -> usize {
+    pub(in crate::tree) fn take(&mut self, input: &Span, from: &[u8]) -> usize {
         self.records.include_all(input, from)
     }
 
-    pub(in crate::wire) fn merge(&mut self, other: &Self) {
+    pub(in crate::tree) fn merge(&mut self, other: &Self) {
         if self.is_empty() {
             (self.records, self.values) = (other.records.compact(), OnceCell::new());
         } else {
@@ -141,7 +141,7 @@ impl Texts {
     }
 
     #[inline(always)]
-    pub(in crate::wire) fn encode(&self, number: u32, writer: &mut Writer) {
+    pub(in crate::tree) fn encode(&self, number: u32, writer: &mut Writer) {
         if !self.is_empty() {
             self.write(number, writer);
         }
