@@ -4,9 +4,9 @@ import keyword
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tfcodec import _native
-from tfcodec._classes import METHODS
-from tfcodec._names import module_name
+from tfcodec import _PUBLIC, _native
+from tfcodec._messages.classes import METHODS
+from tfcodec._messages.names import module_name
 from tfcodec.descriptor import POOL, Descriptor, EnumDescriptor, FieldDescriptor, FileDescriptor
 
 SOURCE_ROOT = Path(__file__).resolve().parent.parent / "python"
@@ -159,10 +159,18 @@ class Stub:
 
 def module_lines(path: str) -> list[str]:
     return [
-        "from tfcodec._names import fill_module as _fill_module",
+        "from tfcodec._messages.names import fill_module as _fill_module",
         "",
         f'__getattr__ = _fill_module(globals(), "{path}")',
     ]
+
+
+def public_lines() -> Iterator[str]:
+    for module, names in _PUBLIC.items():
+        if names == [module]:
+            yield f"from . import {module} as {module}"
+        else:
+            yield from (f"from tfcodec.{module} import {name} as {name}" for name in names)
 
 
 def generated_files() -> dict[Path, str]:
@@ -173,6 +181,7 @@ def generated_files() -> dict[Path, str]:
         modules[alias] = (module_lines(path), [f"from {module_name(path)} import *"])
     everything = [line for file in files if file.package == "tensorflow" for line in reexport(file)]
     output = {Path("tfcodec/_all_pb2.pyi"): everything}
+    output[Path("tfcodec/_public.pyi")] = list(public_lines())
     for path, (module, stub) in modules.items():
         stem = Path(*module_name(path).split("."))
         output[stem.with_suffix(".py")] = module

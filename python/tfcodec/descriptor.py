@@ -8,7 +8,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 
 from tfcodec import _native
-from tfcodec._names import short_name
+from tfcodec._messages.names import short_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ holds one of tfcodec's types.
 from __future__ import annotations
 
 from tfcodec import _errors, _native
-from tfcodec._depth import levels
+from tfcodec._messages.depth import levels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from test_text_format import RICH_TYPES, SMALL_BINARIES, as_upb_reads, both
 
 import corpus
 import oracle
 import strategies
 import tfcodec
 import upb
-from test_text_format import RICH_TYPES, SMALL_BINARIES, as_upb_reads, both
 from tfcodec import json_format
 from tfcodec.google.protobuf import wrappers_pb2
 from tfcodec.google.protobuf.any_pb2 import Any

@@ -1,6 +1,5 @@
 """The Python package itself: its generated files, its lazy names and what it imports."""
 
-import ast
 import importlib
 import os
 import pickle
@@ -53,14 +52,10 @@ def test_the_descriptor_set_is_the_shared_one():
     assert Path(shared, "schema", "tensorflow.fds.pb").read_bytes() == upb.SCHEMA
 
 
-def test_lazy_names_resolve_and_type_checkers_see_them():
-    tree = ast.parse(Path(tfcodec.__file__).read_text("utf-8"))
-    (typed,) = (node for node in tree.body if isinstance(node, ast.If))
-    imports = [node for node in typed.body if isinstance(node, ast.ImportFrom)]
-    assert {alias.asname for node in imports for alias in node.names} - {None} == set(tfcodec._LAZY)
-    assert set(tfcodec._LAZY) < set(tfcodec.__all__) <= set(dir(tfcodec))
+def test_public_names_resolve_and_hide_no_message():
+    assert set(tfcodec._HOMES) < set(tfcodec.__all__) <= set(dir(tfcodec))
     assert all(hasattr(tfcodec, name) for name in tfcodec.__all__)
-    assert not set(tfcodec._LAZY) & {
+    assert not set(tfcodec._HOMES) & {
         name.rpartition(".")[2] for name in upb.CLASSES if name.count(".") == 1
     }
 

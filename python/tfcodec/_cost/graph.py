@@ -11,19 +11,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self
 
 import tfcodec
-from tfcodec import _native, _paths
+from tfcodec import _native
+from tfcodec._columns.tables import Table
 from tfcodec._cost import records
 from tfcodec._cost.records import CostNode, NodeChange, Rows
 from tfcodec._cost.results import CostDiff, CriticalPath, DevicePeak, Faults, PeakMemory, Ranking
-from tfcodec._cost.tables import Table
 from tfcodec._display import Displayed, Section, counted, duration
 from tfcodec._errors import CostGraphError
-from tfcodec._google import from_google, is_google
+from tfcodec._files import paths as _paths
+from tfcodec._messages.google import from_google, is_google
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead
 
-    from tfcodec._google import GoogleMessage
+    from tfcodec._messages.google import GoogleMessage
 
     Contents = bytes | bytearray | memoryview
     Source = _paths.Source | SupportsRead[str] | Contents | tfcodec.Message | GoogleMessage

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, overload
 
 from tfcodec._errors import ConversionError, DecodeError
-from tfcodec._google import expect
+from tfcodec._messages.google import expect
 from tfcodec.core.protobuf.control_flow_pb2 import CondContextDef, WhileContextDef
 from tfcodec.core.protobuf.meta_graph_pb2 import MetaGraphDef
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tfcodec._errors import ConversionError, DecodeError
-from tfcodec._google import expect
+from tfcodec._messages.google import expect
 from tfcodec._values import shapes
 from tfcodec._values.dtypes import DType
 from tfcodec.core.framework.graph_pb2 import GraphDef

@@ -9,7 +9,7 @@ from typing import Any
 
 import tfcodec
 from tfcodec._errors import ConversionError
-from tfcodec._google import expect
+from tfcodec._messages.google import expect
 from tfcodec._values.constants import Tensor
 from tfcodec._values.dtypes import DType
 from tfcodec._values.shapes import Dims

@@ -7,7 +7,7 @@ import io
 import sys
 
 import tfcodec
-from tfcodec import _paths
+from tfcodec._files import paths as _paths
 from tfcodec.cli import _input, _output
 from tfcodec.cli.show import without_invisibles
 

@@ -65,7 +65,7 @@ def _write(summary: Summary, page: str | None, arguments: argparse.Namespace) ->
     elif arguments.html == "-":
         _output.write(page)
     else:
-        from tfcodec._paths import writing
+        from tfcodec._files.paths import writing
 
         with writing(arguments.html) as file:
             file.write(page.encode())

@@ -5,7 +5,7 @@ import typing as _t
 
 from tfcodec import _enums, _native
 from tfcodec import descriptor as _descriptor
-import tfcodec._any as _any
+import tfcodec._messages.any as _any
 
 DESCRIPTOR: _descriptor.FileDescriptor
 

@@ -12,16 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
     from types import ModuleType
 
-_EAGER = (
-    "ConversionError",
-    "CostGraphError",
-    "DecodeError",
-    "EncodeError",
-    "Error",
-    "Message",
-    "message_type",
-)
-
 
 def message_type(full_name: str) -> type[_native.Message]:
     """The class of a message type, such as `"tensorflow.CostGraphDef.Node"`.
@@ -65,18 +55,18 @@ def _package_types() -> tuple[list[str], list[str]]:
     return [m for file in files for m in file[5]], [e for file in files for e in file[6]]
 
 
-def public_names(lazy: Mapping[str, str]) -> list[str]:
+def public_names(homes: Mapping[str, str]) -> list[str]:
     messages, enums = _package_types()
-    return sorted([*_EAGER, *lazy, *map(short_name, messages), *dict(members((), enums))])
+    return sorted([*homes, *map(short_name, messages), *dict(members((), enums))])
 
 
-def package_attribute(name: str, lazy: Mapping[str, str]) -> object:
+def package_attribute(name: str, homes: Mapping[str, str]) -> object:
     """The value of `tfcodec.<name>`."""
-    if name in lazy:
-        module = submodule(lazy[name])
-        return module if lazy[name] == name else getattr(module, name)
+    if name in homes:
+        module = submodule(homes[name])
+        return module if homes[name] == name else getattr(module, name)
     if name == "__all__":
-        return public_names(lazy)
+        return public_names(homes)
     if name == "__version__":
         from importlib.metadata import version
 

@@ -6,8 +6,9 @@ import errno
 import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from tfcodec import _native, _paths
-from tfcodec._google import from_google
+from tfcodec import _native
+from tfcodec._files import paths as _paths
+from tfcodec._messages.google import from_google
 from tfcodec._native import Message
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
     from _typeshed import StrPath, SupportsRead
 
-    from tfcodec._google import GoogleMessage
+    from tfcodec._messages.google import GoogleMessage
 
 M = TypeVar("M", bound=Message)
 Format = Literal["binary", "text", "json"]

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from tfcodec import _native, _paths
-from tfcodec._google import is_google
+from tfcodec import _native
+from tfcodec._files import paths as _paths
+from tfcodec._messages.google import is_google
 from tfcodec._native import Message
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterable
 
-    from tfcodec._google import GoogleMessage
+    from tfcodec._messages.google import GoogleMessage
 
 R = TypeVar("R", bound=Message | bytes)
 

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from tfcodec import _names, _native
+from tfcodec import _native
+from tfcodec._messages import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-def _same(*names: str) -> dict[str, str]:
-    return {name: name for name in names}
+def _same(*methods: str) -> dict[str, str]:
+    return {name: name for name in methods}
 
 
 # Methods written in Python: message type -> (module, {method: function}). A method whose name
 # starts with `from_` is static. scripts/generate_stubs.py reads this table too.
 METHODS: dict[str, tuple[str, dict[str, str]]] = {
     "google.protobuf.Any": (
-        "_any",
+        "_messages.any",
         {"Is": "holds", "Pack": "pack", "TypeName": "type_name", "Unpack": "unpack"},
     ),
     "tensorflow.AttrValue": ("_values.attrs", _same("to_python", "from_python")),
@@ -52,14 +53,14 @@ def _descriptor(full_name: str) -> object:
 
 
 def _method(name: str, module: str, function: str) -> object:
-    method = getattr(_names.submodule(module), function)
+    method = getattr(names.submodule(module), function)
     return staticmethod(method) if name.startswith("from_") else method
 
 
 def decorate(cls: type[_native.Message], full_name: str) -> None:
     """Add to a new class all that is not a field. The native module calls this once per type."""
     path, _, fields, _, messages, enums = _native.describe_message(full_name)
-    attributes = dict(_names.members(messages, enums))
+    attributes = dict(names.members(messages, enums))
     attributes["DESCRIPTOR"] = _OnFirstUse("DESCRIPTOR", _descriptor, full_name)
     for field in fields:
         attributes[f"{field[0].upper()}_FIELD_NUMBER"] = field[2]
@@ -67,6 +68,6 @@ def decorate(cls: type[_native.Message], full_name: str) -> None:
     for name, function in methods.items():
         attributes[name] = _OnFirstUse(name, _method, name, module, function)
     if not full_name.startswith("tensorflow."):
-        attributes["__module__"] = _names.module_name(path)
+        attributes["__module__"] = names.module_name(path)
     for name, value in attributes.items():
         setattr(cls, name, value)

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, overload
 
-from tfcodec import _native, _paths
+from tfcodec import _native
 from tfcodec._display import Displayed, Section, counted, more
+from tfcodec._files import paths as _paths
 
 if TYPE_CHECKING:
     from _typeshed import StrPath

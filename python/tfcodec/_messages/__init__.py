@@ -1,0 +1,1 @@
+"""What the message classes need beside the native module: names, methods and conversions."""
