@@ -176,7 +176,7 @@ mod tests {
     /// A wrong cut would still give the right verdict, so only this test can see one.
     #[test]
     fn leaps_land_between_nodes_even_if_a_name_looks_like_a_node() {
-        let graph = include_bytes!("../../examples/mlp_2dev.CostGraphDef.pb").repeat(100);
+        let graph = include_bytes!("../../../examples/mlp_2dev.CostGraphDef.pb").repeat(100);
         for bytes in [graph, b"\x0a\x05\x0a\x03abc".repeat(300_000)] {
             let rules = Rules::of(Default::default());
             let mut pending = vec![Run::new(CostGraphDef::descriptor(), &bytes, rules)];
