@@ -4,6 +4,7 @@ pub mod compression;
 pub mod cost;
 pub mod files;
 pub mod json;
+pub mod memory;
 pub mod proto;
 pub mod records;
 pub mod reflect;

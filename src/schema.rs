@@ -181,6 +181,15 @@ impl Field {
         &self.message_type().fields[1]
     }
 
+    /// The bits of the fields that decide this one's value: its own, or those of its oneof.
+    #[inline]
+    pub fn bits(&self) -> u64 {
+        match self.oneof {
+            Some(oneof) => self.owner().oneofs[oneof].bits,
+            None => bit(self.number),
+        }
+    }
+
     /// Whether a record of this wire type belongs to the field. If not, it is an unknown field.
     #[inline]
     pub fn accepts(&self, wire_type: WireType) -> bool {

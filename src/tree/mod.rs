@@ -17,7 +17,7 @@ pub use body::{Body, Mut, Place, Ref};
 pub(crate) use codec::Codec;
 pub(crate) use codec::parallel::cores;
 pub use codec::validate::{Options, Refuse, validate};
-pub use codec::{Described, InOrder, decode, prost, with_decoded};
+pub use codec::{Described, EVERY_FIELD, InOrder, decode, prost, with_decoded};
 pub use merge::Merge;
 pub use node::Node;
 pub use spares::Spares;

@@ -49,6 +49,23 @@ pub fn records(bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
     })
 }
 
+/// The number, and what there is of the payload, of a length-delimited record that stops early.
+pub fn cut_off_record(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let mut reader = Reader::new(bytes);
+    let (number, wire_type) = reader.tag().ok()?;
+    (wire_type == WireType::LEN && reader.length().is_ok()).then_some((number, reader.rest))
+}
+
+/// The length that `bytes` start with, as before a message in a stream. `None` if they stop inside
+/// it.
+pub fn length_prefix(bytes: &[u8]) -> Result<Option<usize>, Cause> {
+    match Reader::new(bytes).length() {
+        Ok(len) => Ok(Some(len)),
+        Err(_) if bytes.len() < 5 && bytes.iter().all(|byte| *byte >= 0x80) => Ok(None),
+        Err(_) => Err(Cause::BadLength),
+    }
+}
+
 /// The slow paths take the slice by value, so that a reader can live in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
@@ -125,8 +142,13 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn delimited(&mut self) -> Result<&'a [u8], Fault> {
         let start = self.rest.as_ptr();
-        let len = self.varint32(MAX_FIELD_SIZE as u32, &Cause::BadLength)?;
-        self.take(len as usize, start)
+        let len = self.length()?;
+        self.take(len, start)
+    }
+
+    #[inline(always)]
+    fn length(&mut self) -> Result<usize, Fault> {
+        Ok(self.varint32(MAX_FIELD_SIZE as u32, &Cause::BadLength)? as usize)
     }
 
     /// A varint or a fixed-width number.

@@ -13,6 +13,9 @@ use crate::wire::error::Fault;
 use crate::wire::reader::{Reader, WireType};
 use crate::wire::span::Span;
 
+/// The [`bit`] of every field.
+pub const EVERY_FIELD: u64 = u64::MAX;
+
 /// Decodes `input` into a new `body`.
 #[inline(never)]
 pub(crate) fn decode_into<T: Described>(body: &mut Body<T>, input: &Span) {
@@ -26,7 +29,7 @@ pub(crate) fn decode_into<T: Described>(body: &mut Body<T>, input: &Span) {
     let Pass { rest, seen, .. } = pass;
     body.seen = seen;
     if !rest.is_empty() {
-        decode_any_order(body, input, rest);
+        decode_wanted(body, input, rest, EVERY_FIELD);
     }
 }
 
@@ -70,14 +73,23 @@ impl<T: Described> InOrder for Pass<'_, '_, T> {
     }
 }
 
-#[cold]
+/// Decodes the records of `rest`, the end of `input`, whose [`bit`] is `wanted`, in any order.
 #[inline(never)]
-fn decode_any_order<T: Described>(body: &mut Body<T>, input: &Span, rest: &[u8]) {
+pub(super) fn decode_wanted<T: Described>(
+    body: &mut Body<T>,
+    input: &Span,
+    rest: &[u8],
+    wanted: u64,
+) {
     let mut decoder = Decoder::new(input, rest);
     let mut run = || {
         while !decoder.reader.is_empty() {
             decoder.record = decoder.reader.rest();
             let (number, wire_type) = decoder.reader.tag()?;
+            if wanted & bit(number) == 0 {
+                decoder.reader.payload(number, wire_type)?;
+                continue;
+            }
             decoder.unknown = T::GUARDED & bit(number) != 0 && !admit(body, number, wire_type);
             body.seen |= bit(number);
             if !decoder.unknown {

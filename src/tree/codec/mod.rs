@@ -8,7 +8,8 @@ mod rejoin;
 pub(super) mod validate;
 
 use self::canonical::is_canonical;
-use self::decode::decode_into;
+pub use self::decode::EVERY_FIELD;
+use self::decode::{decode_into, decode_wanted};
 use self::prost::Message;
 use self::validate::{Rules, check};
 use super::body::Body;
@@ -64,6 +65,7 @@ pub(crate) struct Codec {
     boxed: fn(&Span) -> Box<Body>,
     visit: fn(&Span, Visitor),
     reload: fn(&mut Body, &Span),
+    select: fn(&mut Body, &Span, u64),
     reset: fn(&mut Body),
     encode: fn(&Body, &mut Writer),
 }
@@ -86,6 +88,9 @@ impl Codec {
                 visitor(&body);
             },
             reload: |body, span| decode_into::<T>(body.downcast_mut(), span),
+            select: |body, span, wanted| {
+                decode_wanted::<T>(body.downcast_mut(), span, span, wanted)
+            },
             reset: |body| {
                 body.seen = 0;
                 body.unknown.clear();
@@ -113,6 +118,17 @@ impl Body {
     #[inline]
     pub(crate) fn reload(&mut self, span: &Span) {
         (self.ty().codec.reload)(self, span);
+    }
+
+    /// Replaces the contents with one level of validated bytes. Only the fields whose
+    /// [`Field::bits`](crate::schema::Field::bits) are `wanted` are decoded; the rest are skipped.
+    #[inline]
+    pub fn refill(&mut self, span: &Span, wanted: u64) {
+        self.reset();
+        match wanted {
+            EVERY_FIELD => self.reload(span),
+            _ => (self.ty().codec.select)(self, span, wanted),
+        }
     }
 
     /// Decodes one level of validated bytes on the stack, for the length of a call.

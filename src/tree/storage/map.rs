@@ -35,6 +35,13 @@ impl Map {
             .map_or(self.records.count() == 0, |it| it.is_empty())
     }
 
+    /// The bytes of each entry, in a struct that was only decoded.
+    #[inline]
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        let payloads = self.records.payloads(0);
+        payloads.map(|payload| self.records.span().share(payload))
+    }
+
     /// The entries, whose type is `ty`. Of two with the same key, the later value counts.
     #[inline]
     pub fn table(&self, ty: &MessageType) -> &Table {

@@ -25,7 +25,7 @@ pub use table::{Entry, Table};
 pub use text::{Text, Texts};
 
 use super::body::Stored;
-use super::codec::{Described, decode};
+use super::codec::{Described, decode, with_decoded};
 use crate::schema::MessageType;
 use crate::wire::span::Span;
 use crate::wire::writer::Writer;
@@ -121,11 +121,39 @@ impl<T: Element> Default for Repeated<T> {
     }
 }
 
+impl<T: Described<Repeated = Map>> Repeated<T> {
+    /// Lends each entry in wire order, in a struct that came from [`decode`]. Of two with the same
+    /// key, the later counts.
+    #[inline]
+    pub fn for_each_entry(&self, mut read: impl FnMut(&T)) {
+        for span in self.0.spans() {
+            with_decoded(&span, &mut read);
+        }
+    }
+}
+
 impl<T: Described<Repeated = List>> Repeated<T> {
     /// The elements, one at a time, in a struct that came from [`decode`].
     #[inline]
     pub fn decoded(&self) -> impl Iterator<Item = T> {
         self.0.spans().map(|span| decode(&span))
+    }
+
+    /// As [`Self::decoded`], for hot loops: each element is lent, and so never moved.
+    #[inline]
+    pub fn for_each(&self, mut read: impl FnMut(&T)) {
+        for span in self.0.spans() {
+            with_decoded(&span, &mut read);
+        }
+    }
+
+    /// As [`Self::for_each`], up to the first error.
+    #[inline]
+    pub fn try_for_each<E>(&self, mut read: impl FnMut(&T) -> Result<(), E>) -> Result<(), E> {
+        for span in self.0.spans() {
+            with_decoded(&span, &mut read)?;
+        }
+        Ok(())
     }
 }
 
