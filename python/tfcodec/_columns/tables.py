@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import reprlib
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, overload
@@ -14,6 +15,11 @@ from tfcodec._files import paths as _paths
 if TYPE_CHECKING:
     from _typeshed import StrPath
     from numpy.typing import NDArray
+
+_SHOWN_COLUMNS = 50
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 100
+_brief.maxlevel = 3
 
 
 class Table(Displayed):
@@ -28,9 +34,12 @@ class Table(Displayed):
     def __len__(self) -> int:
         return len(self._table)
 
+    def __reduce__(self) -> tuple[type[Table], tuple[str, _native.ArrowTable]]:
+        return Table, (self._name, self._table)
+
     @property
     def columns(self) -> list[str]:
-        return [name for name, _ in self._table.columns()]
+        return self._table.columns()
 
     def __arrow_c_schema__(self) -> object:
         return self._table.schema()
@@ -40,7 +49,7 @@ class Table(Displayed):
         return self._table.stream()
 
     def to_list(self, column: str) -> list[Any]:
-        """A column's values, with None for null."""
+        """A column's values, with None for null. Structs and maps become dicts."""
         return self._table.values(column, sys.maxsize)
 
     @overload
@@ -52,18 +61,18 @@ class Table(Displayed):
     ) -> NDArray[Any] | dict[str, NDArray[Any]]:
         """A new array of a numeric column, or a dict of them all.
 
+        Lists of a fixed length give a further dimension, and timestamps `datetime64`.
         A column with nulls gives a masked array, unless `null` is a value to put in their place.
         """
         import numpy
 
         if column is None:
-            numeric = (name for name, is_numeric in self._table.columns() if is_numeric)
-            return {name: self.to_numpy(name, null=null) for name in numeric}
-        dtype, data, nulls = self._table.numbers(column)
-        values = numpy.frombuffer(data, dtype)
-        if nulls is None:
+            return {name: self.to_numpy(name, null=null) for name in self._table.numeric_columns()}
+        numbers = self._table.numbers(column)
+        values = numpy.frombuffer(numbers["values"], numbers["dtype"]).reshape(numbers["shape"])
+        if numbers["nulls"] is None:
             return values
-        mask = numpy.frombuffer(nulls, bool)
+        mask = numpy.frombuffer(numbers["nulls"], bool).reshape(values.shape)
         return (
             numpy.ma.masked_array(values, mask) if null is None else numpy.where(mask, null, values)
         )
@@ -72,11 +81,12 @@ class Table(Displayed):
         # Tables are wider than terminals, so each column is shown as a line.
         def sample(name: str) -> str:
             values = self._table.values(name, limit)
-            return ", ".join("null" if value is None else repr(value) for value in values)
+            return ", ".join("null" if value is None else _brief.repr(value) for value in values)
 
-        rows = ((name, sample(name)) for name in self.columns)
+        names = self.columns
+        rows = ((name[: _brief.maxstring], sample(name)) for name in names[:_SHOWN_COLUMNS])
         title = f"Table of {self._name}: {counted(len(self), 'row')}"
-        return [Section(title, ("column", "first values"), rows)]
+        return [Section(title, ("column", "first values"), rows, more(len(names), _SHOWN_COLUMNS))]
 
 
 class CostGraphScan(Displayed):
