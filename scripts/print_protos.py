@@ -74,6 +74,16 @@ def enum_lines(enum: pb.EnumDescriptorProto) -> list[str]:
     )
 
 
+def service_lines(service: pb.ServiceDescriptorProto) -> list[str]:
+    """No code comes of a service. It is printed for the reader, who needs its methods' names."""
+    methods = (
+        f"rpc {method.name}({'stream ' * method.client_streaming}{method.input_type[1:]}) "
+        f"returns ({'stream ' * method.server_streaming}{method.output_type[1:]});"
+        for method in service.method
+    )
+    return block(f"service {service.name}", methods)
+
+
 def declared_names(
     scope: str, messages: Iterable[pb.DescriptorProto], enums: Iterable[pb.EnumDescriptorProto]
 ) -> Iterator[str]:
@@ -161,8 +171,8 @@ class Printer:
 
     def text(self) -> str:
         file = self.file
-        if file.service or file.extension or file.syntax == "editions":
-            raise NotImplementedError(f"{file.name} has services, extensions or an edition")
+        if file.extension or file.syntax == "editions":
+            raise NotImplementedError(f"{file.name} has extensions or an edition")
         lines = [HEADER, "", f'syntax = "{file.syntax or "proto2"}";', ""]
         lines += [f"package {file.package};", ""]
         for index, path in enumerate(file.dependency):
@@ -172,6 +182,8 @@ class Printer:
             lines += enum_lines(enum)
         for message in file.message_type:
             lines += self.message_lines(message, f".{file.package}")
+        for service in file.service:
+            lines += service_lines(service)
         return "\n".join(tidy(lines)) + "\n"
 
 

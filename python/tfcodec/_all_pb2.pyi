@@ -12,6 +12,10 @@ from tfcodec.core.framework.allocation_description_pb2 import AllocationDescript
 from tfcodec.core.framework.attr_value_pb2 import AttrValue as AttrValue
 from tfcodec.core.framework.attr_value_pb2 import NameAttrList as NameAttrList
 from tfcodec.core.framework.cost_graph_pb2 import CostGraphDef as CostGraphDef
+from tfcodec.core.framework.device_attributes_pb2 import InterconnectLink as InterconnectLink
+from tfcodec.core.framework.device_attributes_pb2 import LocalLinks as LocalLinks
+from tfcodec.core.framework.device_attributes_pb2 import DeviceLocality as DeviceLocality
+from tfcodec.core.framework.device_attributes_pb2 import DeviceAttributes as DeviceAttributes
 from tfcodec.core.framework.full_type_pb2 import FullTypeDef as FullTypeDef
 from tfcodec.core.framework.full_type_pb2 import FullTypeId as FullTypeId
 from tfcodec.core.framework.full_type_pb2 import TFT_UNSET as TFT_UNSET
@@ -188,6 +192,9 @@ from tfcodec.core.protobuf.debug_pb2 import DebugTensorWatch as DebugTensorWatch
 from tfcodec.core.protobuf.debug_pb2 import DebugOptions as DebugOptions
 from tfcodec.core.protobuf.debug_pb2 import DebuggedSourceFile as DebuggedSourceFile
 from tfcodec.core.protobuf.debug_pb2 import DebuggedSourceFiles as DebuggedSourceFiles
+from tfcodec.core.protobuf.device_filters_pb2 import TaskDeviceFilters as TaskDeviceFilters
+from tfcodec.core.protobuf.device_filters_pb2 import JobDeviceFilters as JobDeviceFilters
+from tfcodec.core.protobuf.device_filters_pb2 import ClusterDeviceFilters as ClusterDeviceFilters
 from tfcodec.core.protobuf.device_properties_pb2 import DeviceProperties as DeviceProperties
 from tfcodec.core.protobuf.device_properties_pb2 import NamedDevice as NamedDevice
 from tfcodec.core.protobuf.fingerprint_pb2 import FingerprintDef as FingerprintDef
@@ -196,6 +203,7 @@ from tfcodec.core.protobuf.meta_graph_pb2 import CollectionDef as CollectionDef
 from tfcodec.core.protobuf.meta_graph_pb2 import TensorInfo as TensorInfo
 from tfcodec.core.protobuf.meta_graph_pb2 import SignatureDef as SignatureDef
 from tfcodec.core.protobuf.meta_graph_pb2 import AssetFileDef as AssetFileDef
+from tfcodec.core.protobuf.named_tensor_pb2 import NamedTensorProto as NamedTensorProto
 from tfcodec.core.protobuf.queue_runner_pb2 import QueueRunnerDef as QueueRunnerDef
 from tfcodec.core.protobuf.rewriter_config_pb2 import AutoParallelOptions as AutoParallelOptions
 from tfcodec.core.protobuf.rewriter_config_pb2 import ScopedAllocatorOptions as ScopedAllocatorOptions
@@ -225,6 +233,7 @@ from tfcodec.core.protobuf.struct_pb2 import NamedTupleValue as NamedTupleValue
 from tfcodec.core.protobuf.struct_pb2 import TensorSpecProto as TensorSpecProto
 from tfcodec.core.protobuf.struct_pb2 import BoundedTensorSpecProto as BoundedTensorSpecProto
 from tfcodec.core.protobuf.struct_pb2 import TypeSpecProto as TypeSpecProto
+from tfcodec.core.protobuf.tensorflow_server_pb2 import ServerDef as ServerDef
 from tfcodec.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph as TrackableObjectGraph
 from tfcodec.core.protobuf.trackable_object_graph_pb2 import RegisteredSaver as RegisteredSaver
 from tfcodec.core.protobuf.verifier_config_pb2 import VerifierConfig as VerifierConfig
@@ -247,6 +256,7 @@ from tfcodec.core.util.event_pb2 import DEFAULT as DEFAULT
 from tfcodec.core.util.event_pb2 import NOT_CONFIGURED as NOT_CONFIGURED
 from tfcodec.core.util.event_pb2 import WAIT_FOR_COORDINATOR as WAIT_FOR_COORDINATOR
 from tfcodec.core.util.event_pb2 import SHUTDOWN_AFTER_TIMEOUT as SHUTDOWN_AFTER_TIMEOUT
+from tfcodec.python.training.checkpoint_state_pb2 import CheckpointState as CheckpointState
 from tfcodec.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinatedJob as CoordinatedJob
 from tfcodec.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinationServiceConfig as CoordinationServiceConfig
 from tfcodec.compiler.xla.tsl.protobuf.histogram_pb2 import HistogramProto as HistogramProto

@@ -49,7 +49,7 @@ def test_the_wheels_training_run_works_and_knows_the_five_families():
 
 def test_the_descriptor_set_is_the_shared_one():
     shared = os.environ.get("TFCODEC_SHARED") or pytest.skip("TFCODEC_SHARED is not set")
-    assert Path(shared, "schema", "tensorflow.fds.pb").read_bytes() == upb.SCHEMA
+    assert Path(shared, "schema", "all.fds.pb").read_bytes() == upb.SCHEMA
 
 
 def test_public_names_resolve_and_hide_no_message():

@@ -18,7 +18,7 @@ from google.protobuf.message import DecodeError, EncodeError, Message
 
 __all__ = ["DecodeError", "EncodeError", "Message", "json_format", "text_format", "unknown_fields"]
 
-SCHEMA = (Path(__file__).parents[1] / "data" / "tensorflow.fds.pb").read_bytes()
+SCHEMA = (Path(__file__).parents[1] / "data" / "all.fds.pb").read_bytes()
 POOL = descriptor_pool.DescriptorPool()
 CLASSES = {}
 """Every message class by full name, map entries included."""
@@ -48,3 +48,4 @@ for _proto in descriptor_pb2.FileDescriptorSet.FromString(SCHEMA).file:
     _add_classes(_file.message_types_by_name.values())
     if _file.package == "tensorflow":
         _export(_file)
+XSpace = CLASSES["tensorflow.profiler.XSpace"]

@@ -67,7 +67,7 @@ def decorate(cls: type[_native.Message], full_name: str) -> None:
     module, methods = METHODS.get(full_name, ("", {}))
     for name, function in methods.items():
         attributes[name] = _OnFirstUse(name, _method, name, module, function)
-    if not full_name.startswith("tensorflow."):
+    if full_name != f"tensorflow.{cls.__qualname__}":
         attributes["__module__"] = names.module_name(path)
     for name, value in attributes.items():
         setattr(cls, name, value)

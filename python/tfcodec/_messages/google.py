@@ -96,6 +96,8 @@ def _registered(name: str, file: str) -> Any:
     module = file.removesuffix(".proto").replace("/", ".") + "_pb2"
     if module.startswith("xla."):
         module = f"tensorflow.compiler.{module}"
+    elif module.startswith("tsl."):
+        module = f"tensorflow.{module}"
     raise ConversionError(
         f"google.protobuf has no class for {name}: import {module} first, or pass cls="
     )

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
     from types import ModuleType
 
+# Where the top folders of `protos/` are imported from, if not under their own names.
+_ROOTS = {
+    "tensorflow": "tfcodec",
+    "tensorflow_serving": "tfcodec.serving",
+    "xla": "tfcodec.compiler.xla",
+}
+
 
 def message_type(full_name: str) -> type[_native.Message]:
     """The class of a message type, such as `"tensorflow.CostGraphDef.Node"`.
@@ -31,8 +38,8 @@ def short_name(full_name: str) -> str:
 
 def module_name(path: str) -> str:
     """The module of a `.proto` file: TensorFlow's, with `tfcodec` in place of `tensorflow`."""
-    path = f"compiler/{path}" if path.startswith("xla/") else path.removeprefix("tensorflow/")
-    return f"tfcodec.{path.removesuffix('.proto').replace('/', '.')}_pb2"
+    root, *rest = path.removesuffix(".proto").split("/")
+    return ".".join([_ROOTS.get(root, f"tfcodec.{root}"), *rest]) + "_pb2"
 
 
 def submodule(name: str) -> ModuleType:
