@@ -72,6 +72,7 @@ _PUBLIC = {
     "descriptor": ["descriptor"],
     "json_format": ["json_format"],
     "text_format": ["text_format"],
+    "tsl.profiler.protobuf.xplane_pb2": ["XSpace"],
     "unknown_fields": ["unknown_fields"],
 }
 

@@ -66,4 +66,5 @@ from tfcodec._values.specs import VariableSpec as VariableSpec
 from . import descriptor as descriptor
 from . import json_format as json_format
 from . import text_format as text_format
+from tfcodec.tsl.profiler.protobuf.xplane_pb2 import XSpace as XSpace
 from . import unknown_fields as unknown_fields
