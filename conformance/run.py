@@ -20,14 +20,12 @@ PACKAGE = Path(protoc.__file__).parent
 SCHEMAS = [
     "conformance/conformance.proto",
     "conformance/messages/test_messages_proto3.proto",
-    *(
-        f"google/protobuf/{name}.proto"
-        for name in ("duration", "empty", "field_mask", "struct", "timestamp")
-    ),
+    *(f"google/protobuf/{name}.proto" for name in ("empty", "field_mask", "struct")),
 ]
 
 
 def build_testee():
+    shutil.rmtree(WORK / "protos", ignore_errors=True)
     for name in SCHEMAS:
         copy = WORK / "protos" / name
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +34,10 @@ def build_testee():
     command = ["cargo", "build", "--locked", "--example", "testee", "--profile", "quick"]
     for setting in ("opt-level=0", "overflow-checks=true", "debug-assertions=true"):
         command += ["--config", f"profile.quick.package.tfcodec.{setting}"]
-    environment = os.environ | {"TFCODEC_EXTRA_PROTOS": str(WORK / "protos")}
+    environment = os.environ | {
+        "TFCODEC_EXTRA_PROTOS": str(WORK / "protos"),
+        "TFCODEC_ALLOW_MISSING_JSON": "1",
+    }
     subprocess.run(command, cwd=HERE.parent, env=environment, check=True)
     return TARGET / "quick" / "examples" / "testee"
 

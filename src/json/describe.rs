@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+use super::times::{Parts, Time};
 use super::{Error, has_own_form, wrapped};
 use crate::reflect::{Contents, Item, Snapshot, Value, View};
 use crate::schema::{Field, Label};
@@ -256,6 +257,13 @@ impl Walk {
     fn well_known<S: Sink>(&self, view: View, sink: &mut S) -> Result<S::Value, Error> {
         if let Some(field) = wrapped(view.ty()) {
             return self.item(field, &view.get(field), sink);
+        }
+        if let Some(time) = Time::of(view.ty()) {
+            let [seconds, nanos] = [0, 1].map(|index| match view.get(&view.ty().fields[index]) {
+                Item::Scalar(Scalar::Number(bits)) => bits as i64,
+                _ => unreachable!("a number"),
+            });
+            return Ok(sink.string(time.print(Parts { seconds, nanos })?.as_bytes()));
         }
         let mut object = sink.object();
         if view.fields().next().is_some() {

@@ -4,7 +4,8 @@ use std::mem::{replace, take};
 use std::ops::Range;
 
 use super::describe::key_text;
-use super::{Error, has_own_form, scalars, wrapped};
+use super::times::{Parts, Time};
+use super::{Error, has_own_form, is_bare, scalars};
 use crate::reflect::Draft;
 use crate::schema::{Field, Kind, Label, MessageType};
 use crate::syntax::{Given, Level, Quoted, any, names, no_field, no_type, too_deep};
@@ -120,10 +121,10 @@ enum Outcome {
 
 impl Encoder {
     fn root(&mut self, ty: &'static MessageType, source: &mut impl Source, level: Level) -> Done {
-        match (source.token()?, wrapped(ty)) {
-            (token, Some(field)) => self.scalar(field, token, level).map(drop),
-            (Token::Object, _) => self.object(ty, source, level),
-            (other, _) => Err(other.instead_of(format_args!("an object for {}", ty.full_name))),
+        match source.token()? {
+            token if is_bare(ty) => self.bare(ty, token, level),
+            Token::Object => self.object(ty, source, level),
+            other => Err(other.instead_of(format_args!("an object for {}", ty.full_name))),
         }
     }
 
@@ -253,11 +254,9 @@ impl Encoder {
             (token, Some(ty)) => (token, ty),
         };
         let mark = self.draft.open(field);
-        let done = match (token, wrapped(ty)) {
-            (_, Some(inner)) => {
-                level.descend(level.fresh, |level| self.wrapper(inner, token, level))
-            }
-            (Token::Object, _) => {
+        let done = match token {
+            _ if is_bare(ty) => level.descend(level.fresh, |level| self.bare(ty, token, level)),
+            Token::Object => {
                 self.step(level, Step::Enter(field));
                 let done = level.descend(level.fresh, |level| self.object(ty, source, level));
                 self.step(level, Step::Leave);
@@ -277,9 +276,17 @@ impl Encoder {
         }
     }
 
+    /// Reads a message that JSON has as one scalar.
     #[inline(never)]
-    fn wrapper(&mut self, field: &Field, token: Token, level: Level) -> Done {
-        self.scalar(field, token, level).map(drop)
+    fn bare(&mut self, ty: &MessageType, token: Token, level: Level) -> Done {
+        let Some(time) = Time::of(ty) else {
+            return self.scalar(&ty.fields[0], token, level).map(drop);
+        };
+        let Parts { seconds, nanos } = time.parse(token)?;
+        for (field, value) in ty.fields.iter().zip([seconds, nanos]) {
+            self.scalar(field, Token::Integer(value.into()), level)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -35,7 +35,17 @@ _FIXED = {
     Field.TYPE_DOUBLE: (wire.FIXED64, "<d"),
     Field.TYPE_FIXED64: (wire.FIXED64, "<Q"),
 }
-_ANY_PAYLOADS = ["tensorflow.AttrValue", "tensorflow.VersionDef", "google.protobuf.BoolValue"]
+_ANY_PAYLOADS = [
+    "tensorflow.AttrValue",
+    "tensorflow.VersionDef",
+    "google.protobuf.BoolValue",
+    "google.protobuf.Duration",
+]
+# The times that JSON has a form for.
+_TIME_SECONDS = {
+    "google.protobuf.Duration": (-315_576_000_000, 315_576_000_000),
+    "google.protobuf.Timestamp": (-62_135_596_800, 253_402_300_799),
+}
 
 
 def scalars(field):
@@ -92,6 +102,11 @@ def _encodings(draw, descriptor, depth, odd):
         return wire.delimited(1, f"type.googleapis.com/{name}".encode()) + wire.delimited(
             2, payload
         )
+    if descriptor.full_name in _TIME_SECONDS and not odd:
+        seconds = draw(_integers(*_TIME_SECONDS[descriptor.full_name]))
+        nanos = draw(_integers(0, 999)) * draw(st.sampled_from([1, 10**3, 10**6, 1001001]))
+        sign = -1 if seconds < 0 and descriptor.name == "Duration" else 1
+        return wire.integer(1, seconds) + wire.integer(2, sign * nanos)
     fields = [field for field in descriptor.fields if depth > 0 or not field.message_type]
     parts = []
     if fields:

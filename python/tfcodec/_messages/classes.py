@@ -14,12 +14,26 @@ def _same(*methods: str) -> dict[str, str]:
     return {name: name for name in methods}
 
 
+def _converters(kind: str) -> dict[str, str]:
+    units = [kind, "JsonString", "Seconds", "Milliseconds", "Microseconds", "Nanoseconds"]
+    return {
+        way + unit: f"{way}_{unit.replace('String', '_string')}".lower()
+        for way in ("To", "From")
+        for unit in units
+    }
+
+
 # Methods written in Python: message type -> (module, {method: function}). A method whose name
 # starts with `from_` is static. scripts/generate_stubs.py reads this table too.
 METHODS: dict[str, tuple[str, dict[str, str]]] = {
     "google.protobuf.Any": (
         "_messages.any",
         {"Is": "holds", "Pack": "pack", "TypeName": "type_name", "Unpack": "unpack"},
+    ),
+    "google.protobuf.Duration": ("_messages.times", _converters("Timedelta")),
+    "google.protobuf.Timestamp": (
+        "_messages.times",
+        {**_converters("Datetime"), "GetCurrentTime": "get_current_time"},
     ),
     "tensorflow.AttrValue": ("_values.attrs", _same("to_python", "from_python")),
     "tensorflow.RemoteFusedGraphExecuteInfo": ("_values.fused", _same("inputs", "outputs")),

@@ -5,6 +5,7 @@ import typing as _t
 
 from tfcodec import _enums, _native
 from tfcodec import descriptor as _descriptor
+import tfcodec._messages.times as _times
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -22,3 +23,15 @@ class Duration(_native.Message):
     ) -> None: ...
     def HasField(self, name: _t.Never, /) -> _b.bool: ...
     def ClearField(self, name: _t.Literal["seconds", "nanos"], /) -> None: ...
+    ToTimedelta = _times.to_timedelta
+    ToJsonString = _times.to_json_string
+    ToSeconds = _times.to_seconds
+    ToMilliseconds = _times.to_milliseconds
+    ToMicroseconds = _times.to_microseconds
+    ToNanoseconds = _times.to_nanoseconds
+    FromTimedelta = _times.from_timedelta
+    FromJsonString = _times.from_json_string
+    FromSeconds = _times.from_seconds
+    FromMilliseconds = _times.from_milliseconds
+    FromMicroseconds = _times.from_microseconds
+    FromNanoseconds = _times.from_nanoseconds
