@@ -1,27 +1,55 @@
+import ctypes
+import gc
 import json
+import platform
 from pathlib import Path
 
 import pytest
 
 import harness
+import inputs
+import machine
 import table
 
 ROWS = pytest.StashKey[list]()
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def pytest_addoption(parser):
-    parser.addoption("--seconds", type=float, default=0.3, help="time to spend on each job")
-    parser.addoption("--json", type=Path, metavar="PATH", help="also write the table as JSON")
+    add = parser.addoption
+    add("--seconds", type=float, default=0.1, help="time for each side of a job; 0 only checks")
+    add("--json", type=Path, metavar="PATH", help="also write the rows as JSON")
+    add("--file", type=Path, help="run the jobs that take any message on this file alone")
+    add("--type", metavar="NAME", help="its type, as in tensorflow.GraphDef; default: recognised")
 
 
 def pytest_configure(config):
     config.stash[ROWS] = []
-    config.option.benchmark_quiet = True  # its own table would show tfcodec alone
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise whether upb's arena is paged in anew at each parse depends on what ran before,
+        # which can double its time.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `sample` runs on its module's `SAMPLES`, or on the user's file."""
+    if "sample" in metafunc.fixturenames and hasattr(metafunc.module, "SAMPLES"):
+        option = metafunc.config.option
+        own = option.file and [inputs.from_file(option.file, option.type)]
+        samples = own or metafunc.module.SAMPLES
+        metafunc.parametrize("sample", samples, ids=lambda sample: sample.label.replace(" ", ""))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or a side pays for collecting the modules that other groups import.
 
 
 @pytest.fixture
 def race(request):
-    return harness.Race(request, request.config.stash[ROWS])
+    group, config = request.path.stem.removeprefix("test_"), request.config
+    return harness.Race(group, config.stash[ROWS], config.option.seconds)
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -31,5 +59,13 @@ def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("tfcodec beside its peers (medians)")
     for line in table.lines(rows):
         terminalreporter.line(line)
-    if path := config.getoption("--json"):
-        path.write_text(json.dumps({"rows": rows, "means": table.means(rows)}, indent=1) + "\n")
+    if path := config.option.json:
+        stats = terminalreporter.stats
+        unfinished = {
+            report.nodeid: outcome
+            for outcome in ("failed", "error", "skipped")
+            for report in stats.get(outcome, [])
+        }
+        results = {"machine": machine.describe(), "unfinished": unfinished, "rows": rows}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(results, indent=1) + "\n")

@@ -2,7 +2,10 @@
 
 As with `timeit`, an operation is source text, so that it is timed without a call around it.
 The setup makes `m`, the statement may set `r`, and both are compared between the libraries.
-`pb` is the library; `parse`, `load` and `built` are in `test_operations.py`.
+`pb` is the library; `parse`, `load` and `built` are in `statements.py`.
+
+tfcodec's parse puts decoding off, where upb's does it all. So an operation that is the first use of
+a parsed message is timed with the parse, on both sides.
 """
 
 from dataclasses import dataclass, replace
@@ -17,6 +20,8 @@ class Operation:
     """How often one call runs the statement, with `i` counting."""
     fresh: bool = False
     """Whether the statement uses up `m`, so that each call needs the setup."""
+    parses: str = ""
+    """The variables whose messages each call parses anew, within its time."""
     py: str | bool = False
     """The statement for protobuf-py; True if it is the same, False if it has none."""
 
@@ -31,11 +36,14 @@ def growing(name, setup, statement, **options):
     return Operation(name, setup, statement, fresh=True, **options)
 
 
-NODE = "m = load('mlp.CostGraphDef.pb').node[136]"
+def first(name, setup, statement, times=1, parses="m", **options):
+    """The first use of a parsed message."""
+    return Operation(f"parse, {name}", setup, statement, times, parses=parses, **options)
+
+
+NODE = "m = load('mlp.CostGraphDef').node[136]"
 OUTPUT = NODE + ".output_info[0]"
-ATTRS = (
-    "m = load('while_v1.GraphDef.pb'); m = max(m.node, key=lambda n: len(n.attr)); k = min(m.attr)"
-)
+ATTRS = "m = load('mlp.GraphDef'); m = max(m.node, key=lambda n: len(n.attr)); k = min(m.attr)"
 BIG_MAP = "m = parse('ConfigProto', device_count=dict.fromkeys(KEYS, 1))"
 VALUE = "m = parse('AttrValue', i=3)"
 INTS = "m = parse('TensorProto', int64_val=INTS[:1000])"
@@ -122,6 +130,7 @@ SMALL_MESSAGES = [
 ]
 
 CONTAINERS = [
+    Operation("index under a small parent", NODE, "r = m.input_info[0].preceding_node", py=True),
     Operation("len of repeated", NODE, "r = len(m.input_info)", py=True),
     Operation("get repeated scalar", INTS, "r = m.int64_val[i]", py=True),
     Operation("set repeated scalar", INTS, "m.int64_val[i] = i", py=True),
@@ -129,12 +138,12 @@ CONTAINERS = [
     Operation("short repeated to list", ATTRS, "r = list(m.input)", py=True),
     whole("search 1000 scalars", INTS, "r = -7 in m.int64_val", py=True),
     whole("compare 1000 scalars", INTS + "; x = INTS[:1000]", "r = m.int64_val == x", py=True),
-    whole("sort 1000 scalars", INTS, "m.int64_val.sort()", fresh=True, py=True),
+    first("sort 1000 scalars", INTS, "m.int64_val.sort()", py=True),
     growing("append int", "m = pb.TensorProto()", "m.int_val.append(i)", py=True),
     growing("append string", "m = pb.NodeDef()", "m.input.append('dense/MatMul')", py=True),
     growing("extend by 3 ints", "m = pb.TensorProto()", "m.int_val.extend([1, 2, 3])", py=True),
     growing("insert int at the front", "m = pb.TensorProto()", "m.int_val.insert(0, i)", py=True),
-    growing("pop int", INTS, "r = m.int64_val.pop()", py=True),
+    first("pop int", INTS, "r = m.int64_val.pop()", times=1000, py=True),
     growing("add message", "m = pb.GraphDef()", "m.node.add()"),
     growing("add message with fields", "m = pb.GraphDef()", "m.node.add(name='n', op='Add')"),
     growing("append message", NODE + "; n = m; m = pb.CostGraphDef()", "m.node.append(n)", py=True),
@@ -147,8 +156,8 @@ CONTAINERS = [
     growing("message map insert", "m = pb.NodeDef()", "m.attr[KEYS[i]].i = i"),
     Operation("large map lookup", BIG_MAP, "r = m.device_count[KEYS[i]]", py=True),
     growing("scalar map insert", "m = pb.ConfigProto()", "m.device_count[KEYS[i]] = i", py=True),
-    growing("large map delete", BIG_MAP, "del m.device_count[KEYS[i]]", py=True),
-    whole("large map to dict", BIG_MAP, "r = dict(m.device_count)", py=True),
+    first("large map delete", BIG_MAP, "del m.device_count[KEYS[i]]", times=1000, py=True),
+    first("large map to dict", BIG_MAP, "r = dict(m.device_count)", py=True),
     whole(
         "large map update",
         "m = pb.ConfigProto(); x = dict.fromkeys(KEYS, 1)",
@@ -201,17 +210,18 @@ TENSORS = [
     ),
 ]
 
-# These two lists run on each of several messages, as `m`.
+# These lists run on each of several messages, as `m`.
 PASSES = [
     Operation("random index", "n = len(m.node)", "r = m.node[i * 7919 % n].name", py=True),
     whole("second pass, one field", "", "r = [n.name for n in m.node]", py=True),
-    whole("slice nodes", "", "r = m.node[:]", py=True),
-    whole("sort nodes", "", "m.node.sort(key=lambda n: n.name)", fresh=True, py=True),
-    whole("reverse nodes", "", "m.node.reverse()", fresh=True, py=True),
-    growing("delete a node", "", "del m.node[50]", times=100, py=True),
-    growing("pop a node", "", "r = m.node.pop()", times=100, py=True),
-    growing("insert a node", "n = m.node[0]", "m.node.insert(50, n)", times=100, py=True),
-    whole("extend by nodes", "", "r = type(m)(); r.node.extend(m.node)", py=True),
+    first("slice nodes", "", "r = m.node[:]", py=True),
+    first("sort nodes", "", "m.node.sort(key=lambda n: n.name)", py=True),
+    first("reverse nodes", "", "m.node.reverse()", py=True),
+    first("delete a node", "", "del m.node[50]", times=100, py=True),
+    first("delete the first node", "", "del m.node[0]", times=100, py=True),
+    first("pop a node", "", "r = m.node.pop()", times=100, py=True),
+    first("insert a node", "n = m.node[0]", "m.node.insert(50, n)", times=100, py=True),
+    first("extend by nodes", "", "r = type(m)(); r.node.extend(m.node)", py=True),
 ]
 WHOLE_MESSAGES = [
     whole("serialize", "", "r = len(m.SerializeToString())", py="r = len(m.to_binary())"),
@@ -219,13 +229,27 @@ WHOLE_MESSAGES = [
     whole("ByteSize", "", "r = m.ByteSize()"),
     whole("CopyFrom", "c = type(m)", "r = c(); r.CopyFrom(m)"),
     whole(
-        "MergeFrom", "r = copy.deepcopy(m)", "r.MergeFrom(m)", fresh=True, py="pb.merge_from(r, m)"
+        "MergeFrom",
+        "x = copy.deepcopy(m)",
+        "x.MergeFrom(m); r = x",
+        fresh=True,
+        py="pb.merge_from(x, m); r = x",
     ),
     whole("MergeFromString", "b = encode(m)", "m.MergeFromString(b)", fresh=True),
     whole("deepcopy", "", "r = copy.deepcopy(m)", py=True),
     whole("compare with a parsed copy", "x = reparse(m)", "r = m == x", py=True),
     whole("pickle and unpickle", "", "r = pickle.loads(pickle.dumps(m))"),
     whole("DiscardUnknownFields", "", "m.DiscardUnknownFields()", fresh=True),
+]
+PARSED_MESSAGES = [
+    first(
+        each.name,
+        each.setup,
+        each.statement,
+        parses="mx" if "x =" in each.setup else "m",
+        py=each.py,
+    )
+    for each in WHOLE_MESSAGES
 ]
 
 
@@ -242,18 +266,18 @@ def on(label, source, operations):
     ]
 
 
-SMALL, LARGE = "load('mlp_2dev.CostGraphDef.pb')", "load('transformer.CostGraphDef.pb')"
-GRAPH_DEF = "load('mlp.GraphDef.pb')"
+SMALL, LARGE = "load('mlp_2dev.CostGraphDef')", "load('transformer.CostGraphDef')"
+GRAPH_DEF = "load('mlp.GraphDef')"
 SECOND_PASS = whole("second pass, every node", "", "r = read_nodes(m)", py=True)
 OPERATIONS = [
     *FIELDS,
     *SMALL_MESSAGES,
     *CONTAINERS,
     *TENSORS,
-    *on("22 KB", SMALL, [SECOND_PASS, *PASSES, *WHOLE_MESSAGES]),
-    *on("580 KB", LARGE, [SECOND_PASS, *PASSES, *WHOLE_MESSAGES]),
+    *on("22 KB", SMALL, [SECOND_PASS, *PASSES, *PARSED_MESSAGES]),
+    *on("580 KB", LARGE, [SECOND_PASS, *PASSES, *PARSED_MESSAGES]),
     *on("580 KB, built", f"built({LARGE})", [SECOND_PASS, *WHOLE_MESSAGES]),
-    *on("GraphDef", GRAPH_DEF, WHOLE_MESSAGES),
+    *on("GraphDef", GRAPH_DEF, PARSED_MESSAGES),
     *on("GraphDef, built", f"built({GRAPH_DEF})", WHOLE_MESSAGES),
-    *on("one NodeDef", f"reparse({GRAPH_DEF}.node[1])", WHOLE_MESSAGES),
+    *on("one NodeDef", f"reparse({GRAPH_DEF}.node[1])", PARSED_MESSAGES),
 ]
