@@ -1,10 +1,15 @@
 //! Gzip and zlib streams, for record files and for whole messages.
 
 use std::io::{self, BufRead, Read, Write};
-use std::{error, fmt};
+use std::{error, fmt, mem};
 
 use flate2::write::{GzEncoder, ZlibEncoder};
 use flate2::{Decompress, FlushDecompress, Status};
+
+use crate::interrupt;
+
+/// The most that is unpacked between two checks for Ctrl-C.
+const STEP: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -79,7 +84,10 @@ impl<R: BufRead> Inflater<R> {
 
 impl<R: BufRead> Read for Inflater<R> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        let len = output.len().min(STEP);
+        let output = &mut output[..len];
         while !self.corrupt {
+            interrupt::check();
             let input = self.input.fill_buf()?;
             let exhausted = input.is_empty();
             if output.is_empty() || (exhausted && self.stream.is_none()) {
@@ -108,28 +116,35 @@ impl<R: BufRead> Read for Inflater<R> {
     }
 }
 
-/// Passes `write` a writer that compresses into `output`, and ends the stream if it succeeds.
-pub fn compressed<T, E: From<io::Error>>(
-    mut output: impl Write + Send,
-    compression: Option<Compression>,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T, E>,
-) -> Result<T, E> {
-    let level = flate2::Compression::default();
-    let Some(compression) = compression else {
-        return write(&mut output);
-    };
-    let result;
-    match compression {
-        Compression::Gzip => {
-            let mut encoder = GzEncoder::new(output, level);
-            result = write(&mut encoder)?;
-            encoder.finish()?;
-        }
-        Compression::Zlib => {
-            let mut encoder = ZlibEncoder::new(output, level);
-            result = write(&mut encoder)?;
-            encoder.finish()?;
+/// Compresses into memory, since flate2's writers would write to a file when they are dropped.
+pub enum Deflater {
+    Gzip(GzEncoder<Vec<u8>>),
+    Zlib(ZlibEncoder<Vec<u8>>),
+}
+
+impl Deflater {
+    pub fn new(compression: Compression) -> Self {
+        let level = flate2::Compression::default();
+        match compression {
+            Compression::Gzip => Self::Gzip(GzEncoder::new(Vec::new(), level)),
+            Compression::Zlib => Self::Zlib(ZlibEncoder::new(Vec::new(), level)),
         }
     }
-    Ok(result)
+
+    /// Takes more input, and gives the output that is ready.
+    pub fn push(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Gzip(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
+            Self::Zlib(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
+        }
+        .map(mem::take)
+    }
+
+    /// The rest of the output.
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zlib(encoder) => encoder.finish(),
+        }
+    }
 }

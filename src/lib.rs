@@ -3,6 +3,7 @@
 pub mod compression;
 pub mod cost;
 pub mod files;
+pub mod interrupt;
 pub mod json;
 pub mod memory;
 pub mod proto;

@@ -1,20 +1,28 @@
 //! Why a file holds no message of the wanted type.
 
-use std::fmt;
+use std::{fmt, io};
 
 use super::Type;
 use crate::compression::Damage;
+use crate::records;
 use crate::syntax::Position;
 use crate::wire::DecodeError;
 
 /// Displays as a sentence to put after the file's name and a colon.
 pub enum Error {
+    Io(io::Error),
+    /// A record is damaged, or is no message of the wanted type: then `path` may name the field.
+    Record {
+        position: records::Position,
+        what: String,
+        path: Option<String>,
+    },
     /// It has no fields, and no single type was given.
     Empty,
     /// It is no protobuf, but what this says.
     Foreign(&'static str),
     Compression(Damage),
-    /// It unpacks to more than this many bytes.
+    /// It has, or unpacks to, more than this many bytes.
     TooLarge {
         limit: u64,
     },
@@ -46,6 +54,36 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub fn record(position: records::Position, what: impl fmt::Display) -> Self {
+        let (what, path) = (what.to_string(), None);
+        Self::Record {
+            position,
+            what,
+            path,
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match Damage::of(&error) {
+            Some(damage) => Self::Compression(damage),
+            None if error.kind() == io::ErrorKind::OutOfMemory => Self::OutOfMemory,
+            None => Self::Io(error),
+        }
+    }
+}
+
+impl From<records::Error> for Error {
+    fn from(error: records::Error) -> Self {
+        match error.cause {
+            records::Cause::Io(error) => error.into(),
+            cause => Self::record(error.position, cause),
+        }
+    }
+}
+
 /// Such as `a GraphDef or an Event`.
 pub struct OneOf<'a>(pub &'a [Type]);
 
@@ -68,14 +106,16 @@ impl fmt::Display for OneOf<'_> {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Io(error) => error.fmt(f),
+            Self::Record { position, what, .. } => write!(f, "{position}: {what}"),
             Self::Empty => write!(f, "the file is empty"),
             Self::Foreign(what) => write!(f, "the file is {what}"),
             Self::Compression(damage) => damage.fmt(f),
             Self::TooLarge { limit } => write!(
                 f,
-                "the file unpacks to more than the limit of {limit} bytes (max_size=)"
+                "the file holds more than the limit of {limit} bytes (max_size=)"
             ),
-            Self::OutOfMemory => write!(f, "there is not enough memory to unpack the file"),
+            Self::OutOfMemory => write!(f, "there is not enough memory to read the file"),
             Self::WrongType { wanted, found } => {
                 write!(f, "this is {}, not {}", OneOf(found), OneOf(wanted))
             }

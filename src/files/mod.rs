@@ -7,18 +7,23 @@ mod binary;
 mod error;
 mod foreign;
 mod gunzip;
+mod name;
 mod render;
 mod resemblance;
+mod source;
+#[cfg_attr(not(unix), path = "system_portable.rs")]
+mod system;
+mod target;
 mod textual;
-
-use std::borrow::Cow;
 
 pub use binary::identify;
 pub use error::Error;
 pub use foreign::foreign;
+pub use name::{Failure, Name};
 pub use render::{RenderError, render};
+pub use source::{Contents, Source};
+pub use target::Target;
 
-use crate::compression::Compression;
 use crate::schema::MessageType;
 use crate::tree;
 use crate::tree::{Described, Refuse};
@@ -75,7 +80,7 @@ pub enum Format {
 pub struct Options {
     /// By default, the contents decide.
     pub format: Option<Format>,
-    /// The most bytes that a gzipped file may unpack to.
+    /// The most bytes that a file may have, after decompression.
     pub max_size: u64,
     pub max_depth: u16,
     /// As in [`crate::tree::Options`]. Give `Some(1)` when files are loaded in parallel.
@@ -93,24 +98,23 @@ impl Default for Options {
     }
 }
 
-pub struct Loaded<'a> {
+pub struct Loaded {
     pub ty: Type,
     pub format: Format,
-    /// The binary encoding, valid for `ty`. Borrowed if the file held just that.
-    pub bytes: Cow<'a, [u8]>,
+    /// The binary encoding, valid for `ty`.
+    pub bytes: Contents,
 }
 
-/// Reads a file's contents, which may be binary, text or JSON, gzipped or not, as the one of
+pub fn load(file: &[u8], types: &[Type], options: &Options) -> Result<Loaded, Error> {
+    Source::bytes(Name::default(), file.to_vec()).load(types, options)
+}
+
+/// Reads a file's contents, which may be binary, text or JSON, as the one of
 /// `types` that fits them best. With no `types`, chooses among [`saved_types`].
 ///
 /// Stricter than [`crate::tree::validate`] in one way: a declared field with another wire type is
 /// an error, since it shows another message type. [`Error::WrongType`] then says which.
-pub fn load<'a>(file: &'a [u8], types: &[Type], options: &Options) -> Result<Loaded<'a>, Error> {
-    let bytes = match Compression::of(file) {
-        // No message starts as gzip does, but some start as zlib does.
-        Some(Compression::Gzip) => Cow::Owned(gunzip::gunzip(file, options.max_size)?),
-        _ => Cow::Borrowed(file),
-    };
+pub fn parse(bytes: Contents, types: &[Type], options: &Options) -> Result<Loaded, Error> {
     let saved = saved_types();
     let types = if types.is_empty() { &saved } else { types };
     if bytes.is_empty() && types.len() > 1 {
@@ -128,7 +132,7 @@ pub fn load<'a>(file: &'a [u8], types: &[Type], options: &Options) -> Result<Loa
 
 enum Reading {
     Binary(Type),
-    Textual(Loaded<'static>),
+    Textual(Loaded),
 }
 
 /// The look of the bytes says which reading is likely, and so which error to give.

@@ -1,8 +1,6 @@
 //! Finding the type of text or JSON input, and encoding it.
 
-use std::borrow::Cow;
-
-use super::{Error, Format, Loaded, Options, Type, others};
+use super::{Contents, Error, Format, Loaded, Options, Type, others};
 use crate::syntax::Position;
 use crate::{json, text};
 
@@ -14,7 +12,7 @@ pub fn looks_like_text(bytes: &[u8]) -> bool {
 }
 
 /// Reads `bytes` as the only one of `types` that has all the fields they name.
-pub fn load(bytes: &[u8], types: &[Type], options: &Options) -> Result<Loaded<'static>, Error> {
+pub fn load(bytes: &[u8], types: &[Type], options: &Options) -> Result<Loaded, Error> {
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         let first = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
@@ -35,7 +33,7 @@ pub fn load(bytes: &[u8], types: &[Type], options: &Options) -> Result<Loaded<'s
     let syntax = match (wanted.found.len(), wanted.bytes) {
         (0, _) => wanted.furthest.expect("a type was tried"),
         (1, bytes) => {
-            let (ty, bytes) = (wanted.found[0], Cow::Owned(bytes));
+            let (ty, bytes) = (wanted.found[0], Contents::new(bytes));
             return Ok(Loaded { ty, format, bytes });
         }
         (count, bytes) if count == types.len() && bytes.is_empty() => return Err(Error::Empty),

@@ -10,6 +10,7 @@ mod errors;
 mod ffi;
 mod files;
 mod formats;
+mod interrupt;
 mod messages;
 mod stream;
 

@@ -1,127 +1,102 @@
-//! A Python binary file, or a path, as a Rust stream, for use with or without the GIL.
+//! A Python binary file as a Rust stream, for use with or without the GIL.
 //!
 //! An exception travels inside the [`io::Error`], and PyO3 takes it out again.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 
 use pyo3::exceptions::{PyBlockingIOError, PyOSError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyInt};
 
 use super::errors::wrong_type;
 use super::ffi;
+use crate::interrupt::unwatched;
 
 /// The most that one call moves, since each makes a copy.
 const MAX_CALL: usize = 1 << 20;
 
-pub struct Stream {
-    file: Py<PyAny>,
+pub struct Stream(pub Py<PyAny>);
+
+/// Up to `len` bytes; none at the end of the file.
+pub fn read<'py>(file: &Bound<'py, PyAny>, len: usize) -> PyResult<Bound<'py, PyBytes>> {
+    let len = len.min(MAX_CALL);
+    let data = file.call_method1(intern!(file.py(), "read"), (len,))?;
+    let data = match data.cast::<PyBytes>() {
+        Ok(bytes) => bytes.clone(),
+        Err(_) if data.is_none() => return Err(not_blocking()),
+        Err(_) => ffi::copy_buffer(&data)?
+            .ok_or_else(|| wrong_type("open the file in binary mode: expected bytes", &data))?,
+    };
+    if data.as_bytes().len() > len {
+        return Err(PyOSError::new_err(
+            "read() returned more than it was asked for",
+        ));
+    }
+    Ok(data)
 }
 
-impl Stream {
-    pub fn new(file: &Bound<PyAny>) -> Self {
-        let file = file.clone().unbind();
-        Self { file }
-    }
-
-    fn read_into(&self, py: Python, buffer: &mut [u8]) -> PyResult<usize> {
-        let wanted = (buffer.len().min(MAX_CALL),);
-        let data = self
-            .file
-            .bind(py)
-            .call_method1(intern!(py, "read"), wanted)?;
-        let data = match data.cast::<PyBytes>() {
-            Ok(bytes) => bytes.clone(),
-            Err(_) if data.is_none() => return Err(not_blocking()),
-            Err(_) => ffi::copy_buffer(&data)?
-                .ok_or_else(|| wrong_type("open the file in binary mode: expected bytes", &data))?,
-        };
-        let data = data.as_bytes();
-        let too_much = || PyOSError::new_err("read() returned more than it was asked for");
-        let filled = buffer.get_mut(..data.len()).ok_or_else(too_much)?;
-        filled.copy_from_slice(data);
-        Ok(data.len())
-    }
-
-    fn write_from(&self, py: Python, bytes: &[u8]) -> PyResult<usize> {
-        py.check_signals()?;
-        let (file, part) = (self.file.bind(py), &bytes[..bytes.len().min(MAX_CALL)]);
-        let taken = file.call_method1(intern!(py, "write"), (PyBytes::new(py, part),))?;
+/// Writes all of `bytes`, or fails.
+pub fn write(file: &Bound<PyAny>, bytes: &Bound<PyBytes>) -> PyResult<()> {
+    let (py, mut rest, mut part) = (file.py(), bytes.as_bytes(), bytes.clone());
+    loop {
+        let answer = file.call_method1(intern!(py, "write"), (&part,))?;
         // A raw file says how much it took, or None if it would block. Others may say nothing.
-        match taken.extract::<usize>() {
-            Ok(taken) => Ok(taken.min(part.len())),
-            Err(_) if file.is_instance(&py.import("io")?.getattr("RawIOBase")?)? => {
-                Err(not_blocking())
-            }
-            Err(_) => Ok(part.len()),
+        let taken = match answer.cast_exact::<PyInt>() {
+            Ok(taken) => taken.extract::<usize>()?.min(part.as_bytes().len()),
+            Err(_) if may_refuse(file)? => 0,
+            Err(_) => part.as_bytes().len(),
+        };
+        rest = &rest[taken..];
+        if rest.is_empty() {
+            return Ok(());
+        } else if taken == 0 {
+            return Err(not_blocking());
         }
+        py.check_signals()?;
+        // No more than twice what it took, so that a file that takes little costs few copies.
+        part = PyBytes::new(py, &rest[..rest.len().min(2 * taken)]);
     }
+}
+
+/// Whether a file is raw, or wraps a descriptor that does not block.
+#[cold]
+fn may_refuse(file: &Bound<PyAny>) -> PyResult<bool> {
+    let py = file.py();
+    let blocks = || {
+        let descriptor = file.call_method0("fileno")?;
+        py.import("os")?
+            .call_method1("get_blocking", (descriptor,))?
+            .is_truthy()
+    };
+    Ok(file.is_instance(&py.import("io")?.getattr("RawIOBase")?)? || matches!(blocks(), Ok(false)))
 }
 
 fn not_blocking() -> PyErr {
     PyBlockingIOError::new_err("the file must be blocking")
 }
 
+impl Stream {
+    fn call<T>(&self, call: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> io::Result<T> {
+        unwatched(|| Python::attach(|py| call(self.0.bind(py)))).map_err(io::Error::other)
+    }
+}
+
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        Python::attach(|py| self.read_into(py, buffer)).map_err(io::Error::other)
+        self.call(|file| Ok(read(file, buffer.len())?.as_bytes().read(buffer)?))
     }
 }
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Python::attach(|py| self.write_from(py, bytes)).map_err(io::Error::other)
+        let part = &bytes[..bytes.len().min(MAX_CALL)];
+        self.call(|file| write(file, &PyBytes::new(file.py(), part)))?;
+        Ok(part.len())
     }
 
     /// The file's owner flushes it.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// A file that is read straight into the caller's buffer, which saves a copy.
-pub struct Opened {
-    file: File,
-    path: Py<PyAny>,
-}
-
-impl Opened {
-    pub fn new(path: &Bound<PyAny>) -> PyResult<Self> {
-        let name: PathBuf = path.extract()?;
-        let file = path.py().detach(|| File::open(name));
-        let file = file.map_err(|error| os_error(error, path))?;
-        let path = path.clone().unbind();
-        Ok(Self { file, path })
-    }
-}
-
-impl Read for Opened {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let error = match self.file.read(buffer) {
-                Ok(count) => return Ok(count),
-                Err(error) => error,
-            };
-            let retry = Python::attach(|py| match error.kind() {
-                io::ErrorKind::Interrupted => py.check_signals(),
-                _ => Err(os_error(error, self.path.bind(py))),
-            });
-            retry.map_err(io::Error::other)?;
-        }
-    }
-}
-
-/// What Python's `open` would raise, which has `errno` and the file's name.
-fn os_error(error: io::Error, path: &Bound<PyAny>) -> PyErr {
-    let Some(code) = error.raw_os_error() else {
-        return error.into();
-    };
-    let text = error
-        .to_string()
-        .replace(&format!(" (os error {code})"), "");
-    // The fourth argument counts on Windows alone, where the code is not an errno.
-    PyOSError::new_err((code, text, path.clone().unbind(), code))
 }

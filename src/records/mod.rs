@@ -6,10 +6,12 @@
 mod error;
 mod reader;
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 pub use error::{Cause, Error, Position};
 pub use reader::Reader;
+
+use crate::compression::{Compression, Inflater};
 
 const HEADER: usize = 12;
 const FOOTER: usize = 4;
@@ -40,6 +42,16 @@ fn length_in(header: &[u8; HEADER]) -> Option<u64> {
 /// Whether `bytes` start with the header of a record.
 pub fn starts_with_header(bytes: &[u8]) -> bool {
     bytes.first_chunk().and_then(length_in).is_some()
+}
+
+/// Whether `bytes` start as a record file does, compressed or not.
+pub fn starts_a_file(bytes: &[u8]) -> bool {
+    let unpacks_to_header = |compression| {
+        let mut header = [0; HEADER];
+        let unpacked = Inflater::new(bytes, compression).read_exact(&mut header);
+        unpacked.is_ok() && starts_with_header(&header)
+    };
+    starts_with_header(bytes) || Compression::of(bytes).is_some_and(unpacks_to_header)
 }
 
 /// Writes one record, in small pieces: `output` should be buffered.

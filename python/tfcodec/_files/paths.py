@@ -1,15 +1,15 @@
-"""Opens what `load`, `save` and the record functions are given: a path or an open file."""
+"""What readers and writers are given, a path or an open file, and what its name promises."""
 
 from __future__ import annotations
 
-import errno
 import os
-import stat
-from contextlib import contextmanager, suppress
+import re
+
+from tfcodec._native import Output
+from tfcodec._native import label as label
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import TypeAlias, TypeGuard
 
     from _typeshed import StrPath, SupportsRead, SupportsWrite
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 _COMPRESSORS = ("gzip", "bz2", "lzma", "compression")
-_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+# What follows the suffix of one part of a dataset: `-00000-of-00002`, `-0001`, `.3`, `@8`.
+_SHARD = r"(?:[-_.@]\d+(?:[-_]of[-_]\d+)?)+$"
+_RECORDS = r"tfevents|\.(?:tf_?records?|tfrecs?|tfr|records?)(?![a-z])"
 
 
 def is_path(place: object) -> TypeGuard[StrPath]:
@@ -38,10 +40,13 @@ def name_of(place: object) -> str:
     return os.fsdecode(name) if is_path(name) else ""
 
 
-def label(place: object) -> str:
-    """What an error about this file starts with."""
-    name = name_of(place)
-    return name and f"{name if name.isprintable() else ascii(name)}: "
+def names_records(place: object) -> bool:
+    """Whether a file's name is one that record files and event files have."""
+    return bool(re.search(_RECORDS, os.path.basename(name_of(place)).lower()))
+
+
+def _split(name: str) -> tuple[str, str]:
+    return os.path.splitext(re.sub(_SHARD, "", name))
 
 
 def suffixes(place: object) -> tuple[str, str]:
@@ -49,76 +54,16 @@ def suffixes(place: object) -> tuple[str, str]:
 
     A file that compresses by itself, as from `gzip.open`, asks for none.
     """
-    stem, suffix = os.path.splitext(name_of(place).lower())
+    stem, suffix = _split(os.path.basename(name_of(place)).lower())
     if any(cls.__module__.partition(".")[0] in _COMPRESSORS for cls in type(place).__mro__):
-        return "none", os.path.splitext(stem)[1]
+        return "none", _split(stem)[1]
     if suffix in (".xz", ".bz2", ".zst", ".zip", ".tar", ".tgz"):
         raise ValueError(f"{label(place)}cannot write {suffix} files; use .gz")
     if suffix in (".gz", ".gzip", ".zlib", ".zz"):
-        return "gzip" if suffix.startswith(".gz") else "zlib", os.path.splitext(stem)[1]
+        return "gzip" if suffix.startswith(".gz") else "zlib", _split(stem)[1]
     return "none", suffix
 
 
-@contextmanager
-def writing(target: Target) -> Iterator[SupportsWrite[bytes]]:
-    """An open file. At a path, it replaces the old one only if the block ends without an error."""
-    check(target, "write")
-    if not is_path(target):
-        yield target  # type: ignore[misc]
-        return
-    if (descriptor := _descriptor(target)) is not None:
-        with open(descriptor, "wb", closefd=False) as file:
-            yield file
-        return
-    try:
-        old = os.stat(target)
-    except FileNotFoundError:
-        if not os.path.basename(target):
-            raise
-        old = None
-    if old and not stat.S_ISREG(old.st_mode):
-        # A pipe or a device cannot be replaced.
-        with open(target, "wb") as file:
-            yield file
-        return
-    if old and not os.access(target, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(target))
-    path = os.path.realpath(target)
-    draft = os.path.join(os.path.dirname(path), f".tfcodec-{os.urandom(8).hex()}.tmp")
-    # A private file's draft is private from the start.
-    mode = stat.S_IMODE(old.st_mode) if old else 0o666
-    try:
-        file = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
-    except OSError as error:
-        error.filename = os.fspath(target)
-        raise
-    try:
-        with file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if old:
-            _inherit(draft, old)
-        os.replace(draft, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(draft)
-        raise
-
-
-def _descriptor(path: StrPath) -> int | None:
-    """The open file that a path such as /dev/stdout stands for, which may be a redirection."""
-    folder, name = os.path.split(os.fspath(path))
-    if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
-        return int(name)
-    return _STREAMS.get(os.fspath(path))
-
-
-def _inherit(path: str, old: os.stat_result) -> None:
-    """Give a file the owner and mode of the one it replaces, as far as the system allows."""
-    if hasattr(os, "chown"):
-        for owner in (-1, old.st_uid):
-            with suppress(OSError):
-                os.chown(path, owner, old.st_gid)
-    with suppress(OSError):
-        os.chmod(path, stat.S_IMODE(old.st_mode))
+def writing(target: Target, compression: str = "none") -> Output:
+    """A file for a `with` block. At a path, it replaces the old one only if the block succeeds."""
+    return Output(target, compression)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from tfcodec import _native
@@ -43,8 +42,7 @@ def read_records(
     A damaged or cut-off record raises RecordError, after all those before it were yielded.
     """
     _paths.check(source, "read")
-    file = os.fsdecode(source) if _paths.is_path(source) else source
-    yield from _native.RecordReader(file, _paths.label(source), type, max_size, max_depth)
+    yield from _native.RecordReader(source, type, max_size, max_depth)
 
 
 def write_records(
@@ -59,8 +57,7 @@ def write_records(
     once all is written, so `messages` may be read from that same file.
     """
     packing = compression or _paths.suffixes(target)[0]
-    with _paths.writing(target) as file:
-        return _native.write_records(file, messages, packing, _encode)
+    return _native.write_records(target, messages, packing, _encode)
 
 
 def _encode(item: object) -> bytes | bytearray | memoryview:

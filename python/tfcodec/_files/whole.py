@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
@@ -66,20 +67,13 @@ def load(
     A file that is no such message raises DecodeError, which says what it is instead.
     """
     _paths.check(source, "read")
-    data: bytes | str
-    if _paths.is_path(source):
-        source, data = _read(source)
-    else:
-        try:
-            data = source.read()  # type: ignore[union-attr]
-        except UnicodeDecodeError as error:
-            raise _text_mode(source) from error
+    place, is_text = _readable(source)
     types = () if type is None else type if isinstance(type, list | tuple) else (type,)
-    encoded = data.encode() if isinstance(data, str) else data
-    label = _paths.label(source)
-    message, found = _native.load(encoded, label, types, format, max_size, max_depth, threads)
+    message, found = _native.load(
+        place, types, format=format, max_size=max_size, max_depth=max_depth, threads=threads
+    )
     # Text mode changes line ends, which leaves a binary message valid but wrong.
-    if data and isinstance(data, str) and found == "binary":
+    if is_text and found == "binary" and message.ByteSize():
         raise _text_mode(source)
     return message
 
@@ -117,8 +111,9 @@ def save(
     if drop_unknown and format == "binary":
         ours = ours.__copy__()
         ours.DiscardUnknownFields()
-    with _paths.writing(target) as file:
-        _native.save(file, ours, format, compression or packing, drop_unknown)
+    _native.save(
+        ours, target, format=format, compression=compression or packing, drop_unknown=drop_unknown
+    )
 
 
 def _model_file(directory: StrPath) -> str | None:
@@ -127,21 +122,22 @@ def _model_file(directory: StrPath) -> str | None:
     return next(filter(os.path.exists, paths), None)
 
 
-def _read(path: StrPath) -> tuple[StrPath, bytes]:
-    """The file that a path stands for, and its contents."""
+def _readable(source: Any) -> tuple[object, bool]:
+    """The path or binary file that a source stands for, and whether it was open as text."""
+    if _paths.is_path(source):
+        if not os.path.isdir(source):
+            return source, False
+        if not (model := _model_file(source)):
+            raise _no_model(source)
+        return model, False
     try:
-        return path, _contents(path)
-    except OSError:
-        if not os.path.isdir(path):
-            raise
-    if not (model := _model_file(path)):
-        raise _no_model(path)
-    return model, _contents(model)
-
-
-def _contents(path: StrPath) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+        if not isinstance(source.read(0), str):
+            return source, False
+        file = io.BytesIO(source.read().encode())
+    except UnicodeDecodeError as error:
+        raise _text_mode(source) from error
+    file.name = _paths.name_of(source)
+    return file, True
 
 
 def _no_model(directory: StrPath) -> OSError:

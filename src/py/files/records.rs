@@ -1,20 +1,18 @@
 //! The native halves of `read_records` and `write_records`.
 
-use std::io::{self, BufWriter};
+use std::io::Write;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::PyBytes;
 
-use crate::compression::{Compression, compressed};
 use crate::files;
-use crate::files::Type;
+use crate::files::{Name, Type};
 use crate::proto::{Event, Example, SequenceExample};
 use crate::py::errors::EncodeError;
+use crate::py::interrupt::detach;
 use crate::py::messages::classes::type_of;
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
-use crate::py::stream::{Opened, Stream};
 use crate::records;
 use crate::records::{Cause, MAX_LENGTH, Position, Reader};
 use crate::reflect::Snapshot;
@@ -42,7 +40,7 @@ struct RecordReader {
     reader: std::sync::Mutex<Reader<'static>>,
     parser: Parser,
     /// What an error starts with.
-    name: String,
+    name: Name,
 }
 
 struct Parser {
@@ -55,7 +53,6 @@ impl RecordReader {
     #[new]
     fn new(
         file: &Bound<PyAny>,
-        name: String,
         class: Option<&Bound<PyAny>>,
         max_size: usize,
         max_depth: i64,
@@ -69,10 +66,9 @@ impl RecordReader {
             refuse: Refuse::Mistyped,
             ..serial::options(max_depth, None)?
         };
-        let reader = match file.is_instance_of::<PyString>() {
-            true => Reader::new(Opened::new(file)?, max_size),
-            false => Reader::new(Stream::new(file), max_size),
-        };
+        let source = super::source(file)?;
+        let name = source.name().clone();
+        let reader = Reader::new(source, max_size);
         Ok(Self {
             reader: reader.into(),
             parser: Parser { contents, options },
@@ -87,8 +83,7 @@ impl RecordReader {
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let reader = self.reader.get_mut().expect("never locked");
         if !reader.is_ready() {
-            py.check_signals()?;
-            let filled = py.detach(|| reader.fill());
+            let filled = detach(py, || reader.fill())?;
             filled.map_err(|error| damaged(&self.name, error, reader.pending()))?;
         }
         let Some((position, data)) = reader.pop() else {
@@ -109,7 +104,7 @@ impl RecordReader {
 
 impl Parser {
     #[cold]
-    fn decide(&mut self, data: &[u8], name: &str, position: Position) -> PyResult<Type> {
+    fn decide(&mut self, data: &[u8], name: &Name, position: Position) -> PyResult<Type> {
         let example = Example::descriptor();
         let usual = [example, SequenceExample::descriptor(), Event::descriptor()];
         let ty = match files::identify(data, &usual, &self.file_options()) {
@@ -128,7 +123,7 @@ impl Parser {
     }
 
     #[cold]
-    fn explain(&self, ty: Type, data: &[u8], name: &str, position: Position) -> PyErr {
+    fn explain(&self, ty: Type, data: &[u8], name: &Name, position: Position) -> PyErr {
         let error = tree::validate(ty, data, self.options).expect_err("an invalid record");
         match files::identify(data, &[ty], &self.file_options()) {
             Ok(_) | Err(files::Error::WrongType { .. })
@@ -153,7 +148,7 @@ impl Parser {
 }
 
 fn record_error(
-    name: &str,
+    name: &Name,
     position: Position,
     what: impl std::fmt::Display,
     path: Option<String>,
@@ -163,26 +158,15 @@ fn record_error(
 }
 
 #[cold]
-fn damaged(name: &str, error: records::Error, start: &[u8]) -> PyErr {
+fn damaged(name: &Name, error: records::Error, start: &[u8]) -> PyErr {
     let position = error.position;
     match (error.cause, files::foreign(start)) {
-        (Cause::Io(error), _) => error.into(),
+        (Cause::Io(error), _) => name.blame(error).into(),
         (Cause::HeaderChecksum, what) if position.index == 0 => {
             let what = what.unwrap_or("not a TFRecord file, or is damaged at its start");
             record_error(name, position, format_args!("the file is {what}"), None)
         }
         (cause, _) => record_error(name, position, cause, None),
-    }
-}
-
-pub fn compression(name: &str) -> PyResult<Option<Compression>> {
-    match name {
-        "gzip" => Ok(Some(Compression::Gzip)),
-        "zlib" => Ok(Some(Compression::Zlib)),
-        "none" => Ok(None),
-        _ => Err(PyValueError::new_err(format!(
-            "compression must be 'gzip', 'zlib' or 'none', not {name:?}"
-        ))),
     }
 }
 
@@ -195,25 +179,36 @@ fn write_records(
     convert: &Bound<PyAny>,
 ) -> PyResult<u64> {
     let (py, mut items) = (file.py(), items.try_iter()?);
-    compressed(
-        Stream::new(file),
-        self::compression(compression)?,
-        |output| {
-            let mut output = BufWriter::with_capacity(BATCH, output);
-            let count = items.try_fold(0, |count, item| {
-                let data = &*encoded(&item?, convert)?;
-                if output.buffer().len() + records::size(data.len()) < BATCH {
-                    records::write(&mut output, data)?;
-                } else {
-                    py.detach(|| records::write(&mut output, data))?;
-                }
-                Ok(count + 1)
-            });
-            // An open file gets the records that came before a failure.
-            let flushed = py.detach(|| output.into_inner().map(drop).map_err(io::Error::from));
-            count.and_then(|count| Ok(flushed.map(|()| count)?))
-        },
-    )
+    let mut target = super::target(file, compression)?;
+    let name = target.name().clone();
+    let named =
+        |result: std::io::Result<()>| result.map_err(|error| PyErr::from(name.blame(error)));
+    named(detach(py, || target.open())?)?;
+    let (mut batch, mut broken) = (Vec::new(), false);
+    let count = items.try_fold(0, |count, item| {
+        let data = &*encoded(&item?, convert)?;
+        if batch.len() + records::size(data.len()) < BATCH {
+            records::write(&mut batch, data)?;
+        } else {
+            broken = true;
+            let write = || {
+                target
+                    .write_all(&batch)
+                    .and_then(|()| records::write(&mut target, data))
+            };
+            named(detach(py, write)?)?;
+            batch.clear();
+            broken = false;
+        }
+        Ok(count + 1)
+    });
+    // An open file gets the records that came before a bad item.
+    if count.is_ok() || !(broken || target.is_atomic()) {
+        named(detach(py, || {
+            target.write_all(&batch).and_then(|()| target.finish())
+        })?)?;
+    }
+    count
 }
 
 #[inline]

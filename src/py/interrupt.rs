@@ -1,0 +1,43 @@
+//! Ctrl-C, for work that runs without the GIL. The work calls [`crate::interrupt::check`].
+
+use std::cell::Cell;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
+use pyo3::prelude::*;
+
+use crate::interrupt::Stop;
+use crate::memory;
+
+thread_local! {
+    /// What a signal's handler raised, until the work has unwound.
+    static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// Runs `work` without the GIL. If a signal's handler raises, stops it and gives that exception.
+/// Running out of memory gives `MemoryError`.
+pub fn detach<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    py.check_signals()?;
+    py.detach(|| watch(work))
+}
+
+/// As [`detach`], for a callback that is entered on any thread, with or without the GIL.
+pub fn watch<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    let result = memory::catching(|| Stop::default().watch(handler_raised, work));
+    let result = result.map_err(|_| PyMemoryError::new_err(()))?;
+    result.ok_or_else(|| {
+        RAISED
+            .take()
+            .unwrap_or_else(|| PyKeyboardInterrupt::new_err(()))
+    })
+}
+
+#[allow(unsafe_code)]
+fn handler_raised() -> bool {
+    // Another library's thread gets no signals, and whoever waits for it may hold the GIL.
+    // SAFETY: reads a thread-local, which needs no GIL.
+    if unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null() {
+        return false;
+    }
+    let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+    raised.map(|error| RAISED.set(Some(error))).is_some()
+}
