@@ -1,6 +1,11 @@
-"""Random messages of every type mean the same to tfcodec and to upb."""
+"""Random messages of every type mean the same to tfcodec and to upb.
+
+Hypothesis takes minutes over every type. So a quick run fills every field of every type from a
+seed, and lets Hypothesis pick the type; a long run gives each type to Hypothesis.
+"""
 
 import copy
+import random
 import re
 
 import pytest
@@ -10,10 +15,15 @@ from hypothesis import strategies as st
 import oracle
 import tfcodec
 import upb
+from samples import filled
 from strategies import damaged, encodings
 
-every_type = pytest.mark.parametrize("name", oracle.MESSAGE_NAMES)
-few_examples = settings(max_examples=settings.default.max_examples // 10)
+TEXT_FLAGS = ["as_one_line", "as_utf8", "pointy_brackets", "use_short_repeated_primitives"]
+JSON_FLAGS = [
+    "preserving_proto_field_name",
+    "use_integers_for_enums",
+    "always_print_fields_with_no_presence",
+]
 
 
 def inputs(name, **options):
@@ -49,11 +59,7 @@ def has_unstable_entry(message):
     return any(isinstance(child, upb.Message) and has_unstable_entry(child) for child in children)
 
 
-@every_type
-@few_examples
-@given(data=st.data())
-def test_binary_is_read_written_and_merged_alike(name, data):
-    first, second = data.draw(inputs(name)), data.draw(inputs(name))
+def check_binary(name, first, second):
     ours, theirs = parse_both(name, first)
     assert_same_bytes(ours, theirs)
     oracle.assert_same(ours, theirs)
@@ -75,11 +81,7 @@ def test_binary_is_read_written_and_merged_alike(name, data):
     assert_same_bytes(ours, theirs)
 
 
-@every_type
-@few_examples
-@given(data=st.data())
-def test_damaged_binary_gets_the_same_verdict(name, data):
-    encoded = data.draw(damaged(inputs(name)))
+def check_verdict(name, encoded):
     try:
         theirs = upb.message_type(name).FromString(encoded)
     except upb.DecodeError:
@@ -94,13 +96,8 @@ def test_damaged_binary_gets_the_same_verdict(name, data):
             assert_same_bytes(ours, theirs)
 
 
-@every_type
-@few_examples
-@given(data=st.data())
-def test_text_is_written_and_read_alike(name, data):
-    ours, theirs = parse_both(name, data.draw(inputs(name, odd=False)))
-    flags = ["as_one_line", "as_utf8", "pointy_brackets", "use_short_repeated_primitives"]
-    options = {flag: data.draw(st.booleans(), label=flag) for flag in flags}
+def check_text(name, encoded, options):
+    ours, theirs = parse_both(name, encoded)
     text = upb.text_format.MessageToString(theirs, descriptor_pool=upb.POOL, **options)
     assert tfcodec.text_format.MessageToString(ours, **options) == text
     assert_same_bytes(
@@ -109,17 +106,8 @@ def test_text_is_written_and_read_alike(name, data):
     )
 
 
-@every_type
-@few_examples
-@given(data=st.data())
-def test_json_is_written_and_read_alike(name, data):
-    ours, theirs = parse_both(name, data.draw(inputs(name, odd=False)))
-    flags = [
-        "preserving_proto_field_name",
-        "use_integers_for_enums",
-        "always_print_fields_with_no_presence",
-    ]
-    options = {flag: data.draw(st.booleans(), label=flag) for flag in flags}
+def check_json(name, encoded, options):
+    ours, theirs = parse_both(name, encoded)
     google, pool = upb.json_format, {"descriptor_pool": upb.POOL}
     plain = google.MessageToDict(theirs, **pool, **options)
     assert tfcodec.json_format.MessageToDict(ours, **options) == plain
@@ -131,3 +119,38 @@ def test_json_is_written_and_read_alike(name, data):
     expected = google.Parse(exact, type(theirs)(), **pool)
     assert_same_bytes(tfcodec.json_format.Parse(text, type(ours)()), expected)
     assert_same_bytes(tfcodec.json_format.ParseDict(plain, type(ours)()), expected)
+
+
+def check_drawn(name, draw):
+    def options(flags):
+        return draw(st.fixed_dictionaries(dict.fromkeys(flags, st.booleans())))
+
+    check_binary(name, draw(inputs(name)), draw(inputs(name)))
+    check_verdict(name, draw(damaged(inputs(name))))
+    plain = draw(inputs(name, odd=False))
+    check_text(name, plain, options(TEXT_FLAGS))
+    check_json(name, plain, options(JSON_FLAGS))
+
+
+@pytest.mark.parametrize("name", oracle.MESSAGE_NAMES)
+def test_every_field_means_the_same_in_binary_text_and_json(name):
+    rng, descriptor = random.Random(name), upb.message_type(name).DESCRIPTOR
+    first, second = filled(descriptor, rng), filled(descriptor, rng)
+    check_binary(name, first, second)
+    check_text(name, first, {flag: rng.random() < 0.5 for flag in TEXT_FLAGS})
+    check_json(name, second, {flag: rng.random() < 0.5 for flag in JSON_FLAGS})
+    for place in rng.sample(range(len(first)), min(3, len(first))):
+        check_verdict(name, first[:place] + rng.randbytes(1) + first[place + 1 :])
+
+
+@given(name=st.sampled_from(oracle.MESSAGE_NAMES), data=st.data())
+def test_odd_encodings_of_any_type_mean_the_same(name, data):
+    check_drawn(name, data.draw)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", oracle.MESSAGE_NAMES)
+@settings(max_examples=100)
+@given(data=st.data())
+def test_odd_encodings_of_each_type_mean_the_same(name, data):
+    check_drawn(name, data.draw)
