@@ -66,6 +66,12 @@ def command(*arguments, output=True):
     )
 
 
+def python(code, *arguments):
+    """The words that a program prints in a fresh interpreter."""
+    words = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.check_output(words, env=environment(), text=True).split()
+
+
 def environment():
     """For a process that is to import what this one does."""
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -103,6 +109,7 @@ class _Side:
 
     def _start_here(self, job, _stack):
         run, arguments = (job, tuple) if self.batched else (job.run, lambda: (job.setup(),))
+        self.run, self.arguments = run, arguments
         self._time = lambda calls: worker.time_calls(run, calls, *arguments())
         given, start = arguments(), perf_counter()
         result = run(*given)
@@ -124,7 +131,7 @@ class _Side:
             assert process.stdout.peek(1), "the job's process failed: see its standard error"
             return pickle.load(process.stdout)
 
-        self._time = ask
+        self.run, self.arguments, self._time = ask, lambda: (1,), ask
         first, self.memory, result = ask(job.request)
         return first, result
 
@@ -142,6 +149,13 @@ class _Side:
         self.times.append(wall)
         self.cores.append(cpu / wall)
 
+    def track(self, benchmark):
+        rounds = len(self.times)
+        if self.batched:
+            benchmark.pedantic(self.run, self.arguments(), rounds=rounds, iterations=self.calls)
+        else:
+            benchmark.pedantic(self.run, setup=lambda: (self.arguments(), {}), rounds=rounds)
+
     def threads(self, stated):
         """What was stated, unless the side kept more cores busy than that."""
         if median(self.times) * self.calls < TURN_SECONDS / 2:  # too short for the CPU's clock
@@ -154,10 +168,13 @@ def _for(name, setting, default=None):
 
 
 class Race:
-    """The `race` fixture. Adds a row to `rows` for each peer."""
+    """The `race` fixture. Adds a row to `rows` for each peer.
 
-    def __init__(self, group, rows, seconds):
-        self._group, self._rows, self._seconds = group, rows, seconds
+    `benchmark` is pytest-benchmark's fixture, if it is to save or compare tfcodec's own times.
+    """
+
+    def __init__(self, group, rows, seconds, benchmark=None):
+        self._group, self._rows, self._seconds, self._benchmark = group, rows, seconds, benchmark
 
     def __call__(
         self,
@@ -198,6 +215,8 @@ class Race:
             if not self._seconds:
                 return
             self._take_turns(running.values())
+            if self._benchmark:
+                running[OURS].track(self._benchmark)
         used = {name: side.threads(_for(name, threads, 1)) for name, side in running.items()}
         times = {name: median(side.times) / per for name, side in running.items()}
         self.record(job, times, goal=goal, limit=limit, threads=used, headline=headline)

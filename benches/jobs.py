@@ -5,8 +5,10 @@ from the sample's bytes, so the decoding that tfcodec puts off is counted.
 """
 
 import json
+from functools import partial
 
 import tfcodec
+import upb
 
 
 def parse(pb, sample):
@@ -45,9 +47,15 @@ def walk(pb, sample):
     return lambda: count_values(parse())
 
 
+def with_pool(pb, function):
+    """Google's functions look for the type inside an `Any` in the pool that they are given."""
+    return partial(function, descriptor_pool=upb.POOL) if pb is upb else function
+
+
 def read_text(pb, sample):
     text, cls = str(sample.parser(tfcodec)()), sample.type(pb)
-    return lambda: pb.text_format.Parse(text, cls())
+    read = with_pool(pb, pb.text_format.Parse)
+    return lambda: read(text, cls())
 
 
 def write_text(pb, sample):
@@ -61,19 +69,23 @@ def as_json(sample):
 
 def read_json(pb, sample):
     text, cls = as_json(sample), sample.type(pb)
-    return lambda: pb.json_format.Parse(text, cls())
+    read = with_pool(pb, pb.json_format.Parse)
+    return lambda: read(text, cls())
 
 
 def write_json(pb, sample):
     parse = sample.parser(pb)
-    return lambda: pb.json_format.MessageToJson(parse())
+    write = with_pool(pb, pb.json_format.MessageToJson)
+    return lambda: write(parse())
 
 
 def from_dict(pb, sample):
     plain, cls = json.loads(as_json(sample)), sample.type(pb)
-    return lambda: pb.json_format.ParseDict(plain, cls())
+    read = with_pool(pb, pb.json_format.ParseDict)
+    return lambda: read(plain, cls())
 
 
 def to_dict(pb, sample):
     parse = sample.parser(pb)
-    return lambda: pb.json_format.MessageToDict(parse())
+    write = with_pool(pb, pb.json_format.MessageToDict)
+    return lambda: write(parse())

@@ -2,10 +2,9 @@
 
 import os
 import platform
+import tomllib
 from importlib.metadata import distributions
 from pathlib import Path
-
-import tfcodec
 
 PEERS = [
     "protobuf",
@@ -29,9 +28,10 @@ def processor():
 
 
 def describe():
+    crate = tomllib.loads((Path(__file__).parents[1] / "Cargo.toml").read_text())
     versions = {each.name.replace("_", "-"): each.version for each in distributions()}
     return {
         "machine": f"{os.cpu_count()} cores of {processor()}, {platform.system()}",
-        "tfcodec": f"{tfcodec.__version__}, on Python {platform.python_version()}",
+        "tfcodec": f"{crate['package']['version']}, on Python {platform.python_version()}",
         "peers": ", ".join(f"{name} {versions[name]}" for name in PEERS if name in versions),
     }

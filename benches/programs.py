@@ -15,6 +15,7 @@ class Program:
     name: str
     kind: str
     function: Callable
+    parses: bool
 
     def on(self, library, sample):
         """The program as a function of no arguments."""
@@ -24,9 +25,9 @@ class Program:
 PROGRAMS = []
 
 
-def program(name, kind):
+def program(name, kind, parses=True):
     def register(function):
-        PROGRAMS.append(Program(name, kind, function))
+        PROGRAMS.append(Program(name, kind, function, parses))
         return function
 
     return register
@@ -130,7 +131,7 @@ def sort_by_cost(pb, parse):
     return [(node.name, node.compute_cost) for node in nodes[:20]]
 
 
-@program("build 1,000 nodes with attributes, serialize", "GraphDef")
+@program("build a GraphDef of 1,000 nodes with attributes, serialize", "GraphDef", parses=False)
 def build_graph(pb, parse):
     graph, previous = pb.GraphDef(), "input"
     for layer in range(500):

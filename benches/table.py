@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import geometric_mean, median
 
-MEAN_GOALS = {("programs", "upb"): 3}
+MEAN_GOALS = {("programs", "upb"): 3, ("operations", "upb"): 2.5}
 """Goals for the geometric mean of a group over a peer."""
 
 _SCALES = {

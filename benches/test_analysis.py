@@ -2,37 +2,52 @@
 
 import functools
 import os
-import subprocess
 import sys
-from importlib.util import find_spec
-from statistics import median
-from time import perf_counter
 
 import polars as pl
 import ptars
 import pyarrow as pa
 import pytest
+from google.protobuf import descriptor_pb2, descriptor_pool
 
-import corpus
 import cost_reference
 import upb
+from harness import Apart, command
+from inputs import COST_GRAPHS
 from tfcodec import CostGraph, scan_cost_graphs
-from workloads import cost_graph
 
 SIZES = pytest.mark.parametrize(
-    "size", ["750 KB", "1.4 MB", "21 MB"], ids=lambda it: it.replace(" ", "")
+    "size", ["750 KB", "1.4 MB", "21 MB"], ids=lambda size: size.replace(" ", "")
 )
-ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+THREADS = {"tfcodec": 2}
+"""The analyses run two passes at once on a large graph."""
+
+
+def cost_graph(size):
+    return COST_GRAPHS[size].data
 
 
 def parse(data):
     return upb.CostGraphDef.FromString(data)
 
 
+def scalars_only():
+    """The descriptor of a cost graph without the nested fields, which our table leaves out."""
+    file = descriptor_pb2.FileDescriptorProto(name="scalars.proto", syntax="proto3")
+    graph, node = file.message_type.add(name="Graph"), file.message_type.add(name="Node")
+    graph.field.add(
+        name="node", number=1, label="LABEL_REPEATED", type="TYPE_MESSAGE", type_name=".Node"
+    )
+    for name in cost_reference.SCALARS:
+        field = upb.CostGraphDef.Node.DESCRIPTOR.fields_by_name[name]
+        node.field.add(name=name, number=field.number, label="LABEL_OPTIONAL", type=field.type)
+    pool = descriptor_pool.DescriptorPool()
+    return pool.AddSerializedFile(file.SerializeToString()).message_types_by_name["Graph"]
+
+
 def ptars_nodes():
     """ptars gives one row of nested columns for each message, which pyarrow views as the nodes."""
-    descriptor = upb.CostGraphDef.DESCRIPTOR
+    descriptor = scalars_only()
     handler = ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
 
     def nodes(*contents):
@@ -50,7 +65,7 @@ def scalars(table):
 def test_nodes(race, size):
     data, theirs = cost_graph(size), ptars_nodes()
     sides = {"tfcodec": lambda: pa.table(CostGraph.load(data).nodes), "ptars": lambda: theirs(data)}
-    race(f"nodes table, {size}", sides, goal=2, key=scalars)
+    race(f"nodes table, {size}", sides, goal=2, key=scalars, threads=THREADS)
 
 
 @SIZES
@@ -63,13 +78,15 @@ def test_tables_into_polars(race, size):
         return [pl.DataFrame(table) for table in (graph.nodes, graph.edges, graph.outputs)]
 
     def key(frames):
-        return [it[own].to_dict(as_series=False) for it, own in zip(frames, columns, strict=True)]
+        return [
+            frame[own].to_dict(as_series=False) for frame, own in zip(frames, columns, strict=True)
+        ]
 
     sides = {
         "tfcodec": ours,
-        "upb + Python": lambda: [pl.DataFrame(it) for it in cost_reference.tables(parse(data))],
+        "upb + Python": lambda: list(map(pl.DataFrame, cost_reference.tables(parse(data)))),
     }
-    race(f"three tables into polars, {size}", sides, goal=40, key=key)
+    race(f"three tables into polars, {size}", sides, goal=40, key=key, threads=THREADS)
 
 
 @SIZES
@@ -79,7 +96,7 @@ def test_critical_path(race, size):
         "tfcodec": lambda: CostGraph.load(data).critical_path().cost,
         "upb + Python": lambda: cost_reference.critical_cost(parse(data)),
     }
-    race(f"critical path, {size}", sides, goal=15)
+    race(f"critical path, {size}", sides, goal=15, threads=THREADS)
 
 
 @SIZES
@@ -87,10 +104,11 @@ def test_peak_memory(race, size):
     data = cost_graph(size)
 
     def ours():
-        return {it.device: (it.peak, it.node) for it in CostGraph.load(data).peak_memory().devices}
+        devices = CostGraph.load(data).peak_memory().devices
+        return {usage.device: (usage.peak, usage.node) for usage in devices}
 
     sides = {"tfcodec": ours, "upb + Python": lambda: cost_reference.peaks(parse(data))}
-    race(f"peak memory, {size}", sides, goal=15)
+    race(f"peak memory, {size}", sides, goal=15, threads=THREADS)
 
 
 @pytest.mark.parametrize(
@@ -104,17 +122,17 @@ def test_scan(race, size, count, tmp_path):
         "tfcodec": lambda: pa.table(scan_cost_graphs(paths)),
         "ptars": lambda: theirs(*(path.read_bytes() for path in paths)),
     }
-    race(f"scan {count:,} files of {size}", sides, goal=2, key=scalars)
+    race(
+        f"scan {count:,} files of {size}",
+        sides,
+        goal=2,
+        key=scalars,
+        threads={"tfcodec": os.cpu_count()},
+    )
 
 
-def seconds(*arguments, runs=3):
-    def once():
-        start = perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        subprocess.run(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, check=True)
-        return perf_counter() - start
-
-    return median(once() for _ in range(runs))
+def tfcodec_command(*arguments):
+    return command(sys.executable, "-m", "tfcodec", *arguments, output=False)
 
 
 @pytest.fixture(scope="module")
@@ -129,18 +147,17 @@ def files(tmp_path_factory):
 
 
 def test_cost_command_beside_importing_tensorflow(race, files):
-    if not find_spec("tensorflow"):
-        pytest.skip("needs TensorFlow")
-    figures = {
-        "tfcodec": seconds("-m", "tfcodec", "cost", files("21 MB")),
-        "import cost_graph_pb2": seconds("-c", "import tensorflow.core.framework.cost_graph_pb2"),
+    statement = "import tensorflow.core.framework.cost_graph_pb2"
+    sides = {
+        "tfcodec": tfcodec_command("cost", files("21 MB")),
+        "import cost_graph_pb2": command(sys.executable, "-c", statement, output=False),
     }
-    race.record("tfcodec cost, 21 MB, beside TensorFlow's import alone", figures, goal=10)
+    race("tfcodec cost, 21 MB, beside TensorFlow's import alone", sides, goal=10, threads=THREADS)
 
 
 @pytest.mark.parametrize("size", ["16 KB", "21 MB"], ids=["16KB", "21MB"])
 @pytest.mark.parametrize(
-    "command",
+    "line",
     [
         "cost FILE",
         "cost FILE --json",
@@ -149,18 +166,18 @@ def test_cost_command_beside_importing_tensorflow(race, files):
         "show FILE",
         "convert FILE - --to json",
     ],
-    ids=lambda command: command.replace(" FILE", "").replace(" ", ""),
+    ids=lambda line: line.replace(" FILE", "").replace(" ", ""),
 )
-def test_whole_command(race, files, command, size):
-    arguments = [files(size) if word == "FILE" else word for word in command.split()]
-    race.record(f"tfcodec {command}, {size}", {"tfcodec": seconds("-m", "tfcodec", *arguments)})
+def test_whole_command(race, files, line, size):
+    arguments = [files(size) if word == "FILE" else word for word in line.split()]
+    race(f"tfcodec {line}, {size}", {"tfcodec": tfcodec_command(*arguments)}, threads=THREADS)
 
 
 def side_by_side(copies):
     """One well-formed graph of several copies of the largest, each in a scope of its own."""
     parts = []
     for copy in range(copies):
-        graph = parse(corpus.read("lstm1000_noopt.CostGraphDef.pb.xz"))
+        graph = parse(cost_graph("21 MB"))
         offset = copy * len(graph.node)
         for node in graph.node:
             node.name, node.id = f"{copy}/{node.name}", node.id + offset
@@ -171,27 +188,25 @@ def side_by_side(copies):
     return parts
 
 
-GROWTH = """
-import sys, time, tfcodec
-def peak():
-    return next(int(it.split()[1]) for it in open("/proc/self/status") if "VmHWM" in it) * 1024
-load, before, start = tfcodec.CostGraph.load, peak(), time.perf_counter()
-graph = load(sys.argv[1])
-graph.nodes, graph.edges, graph.outputs, graph.critical_path(), graph.peak_memory()
-assert not graph.check()
-print(time.perf_counter() - start, peak() - before)
+EVERYTHING = """
+from tfcodec import CostGraph
+
+def everything(path):
+    graph = CostGraph.load(path)
+    graph.nodes, graph.edges, graph.outputs, graph.critical_path(), graph.peak_memory()
+    assert not graph.check()
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_ten_times_the_size(race, tmp_path):
-    parts, path = side_by_side(10), tmp_path / "graph.pb"
-    for copies in (1, 10):
-        path.write_bytes(b"".join(parts[:copies]))
-        command = [sys.executable, "-c", GROWTH, path]
-        runs = [subprocess.check_output(command, env=ENVIRONMENT).split() for _ in range(3)]
-        time, memory = (median(map(float, column)) for column in zip(*runs, strict=True))
-        job = f"load, all tables and all analyses, {21 * copies} MB"
-        race.record(job, {"tfcodec": time})
-        race.record(f"{job}: peak memory", {"tfcodec": memory}, unit="B")
-    path.unlink()
+    """Time and memory are to grow about as the graph does: by 12x at most."""
+    parts, large, small = side_by_side(10), tmp_path / "large.pb", tmp_path / "small.pb"
+    large.write_bytes(b"".join(parts))
+    small.write_bytes(parts[0])
+    sides = {
+        "tfcodec": Apart(EVERYTHING, "everything(path)", path=large),
+        "a tenth of it": Apart(EVERYTHING, "everything(path)", path=small),
+    }
+    job = "load, all tables and all analyses, 210 MB"
+    race(job, sides, goal=1 / 12, memory_goal=1 / 12, threads=2)
+    large.unlink()

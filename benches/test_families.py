@@ -6,7 +6,7 @@ Each reader adds up what it reads, so that the libraries' results can be compare
 import pytest
 
 import corpus
-from workloads import LIBRARIES
+from inputs import LIBRARIES, TYPICAL
 
 
 def read_shape(shape):
@@ -88,7 +88,6 @@ READERS = {
     "nested_loops_0.WhileContextDef.pb": read_context,
     "nested_loops_0.CondContextDef.pb": read_context,
     "convnet_tf115.RemoteFusedGraphExecuteInfo.pb": read_remote_graph,
-    "while_v1.GraphDef.pb": read_graph,
 }
 
 
@@ -98,3 +97,9 @@ def test_parse_and_read(race, file):
     parsers = {name: getattr(library, type_name).FromString for name, library in LIBRARIES.items()}
     sides = {name: lambda parse=parse: read(parse(data)) for name, parse in parsers.items()}
     race(f"parse, read {type_name}", sides, goal=2)
+
+
+def test_parse_and_read_a_graph(race):
+    parsers = {name: TYPICAL["GraphDef"].parser(library) for name, library in LIBRARIES.items()}
+    sides = {name: lambda parse=parse: read_graph(parse()) for name, parse in parsers.items()}
+    race("parse, read GraphDef", sides, goal=2)

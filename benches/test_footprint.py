@@ -2,14 +2,14 @@
 
 import inspect
 import mmap
-import os
-import subprocess
-import sys
 from statistics import median
 
 import pytest
 
-from workloads import COST_GRAPHS, LIBRARIES, cost_graph, read_nodes
+import tfcodec
+from harness import Apart, python
+from inputs import COST_GRAPHS, LIBRARIES, WEIGHTS
+from passes import read_nodes
 
 MEMORY = """
 import importlib, sys
@@ -24,7 +24,7 @@ with open(sys.argv[2], "rb") as file:
     data = file.read()
 read_nodes(parse(bytes.fromhex("0a0822002a041a021200")))  # makes the classes
 start = private_pages()
-graph = parse(data)
+graph = parse(data, **({"threads": 1} if sys.argv[1] == "tfcodec" else {}))
 parsed = private_pages()
 total = read_nodes(graph)
 print(parsed - start, private_pages() - start, total)
@@ -37,17 +37,12 @@ print(time.perf_counter() - start)
 """
 
 
-def python(code, *arguments):
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-c", code, *arguments]
-    return subprocess.check_output(command, env=environment, text=True).split()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("size", list(COST_GRAPHS)[1:], ids=lambda size: size.replace(" ", ""))
+@pytest.mark.parametrize(
+    "size", ["750 KB", "21 MB", "210 MB"], ids=lambda size: size.replace(" ", "")
+)
 def test_memory(race, size, tmp_path):
     path = tmp_path / "graph.pb"
-    path.write_bytes(cost_graph(size))
+    path.write_bytes(COST_GRAPHS[size].data)
     code = inspect.getsource(read_nodes) + MEMORY
     results = {name: list(map(int, python(code, name, path))) for name in LIBRARIES}
     path.unlink()
@@ -56,6 +51,34 @@ def test_memory(race, size, tmp_path):
         # Growth is counted in pages, so none at all is shown as one page.
         figures = {name: max(pages[stage], 1) * mmap.PAGESIZE for name, pages in results.items()}
         race.record(f"memory beyond the input after {moment}, {size}", figures, unit="B", goal=4)
+        # tfcodec keeps the input alive, where upb's caller may free it.
+        figures["tfcodec"] += len(COST_GRAPHS[size].data)
+        job = f"memory held after {moment}, {size} CostGraphDef"
+        race.record(job, figures, unit="B", headline=(size, stage) == ("21 MB", 1))
+
+
+@pytest.mark.parametrize("sample", [COST_GRAPHS["1.4 MB"], WEIGHTS], ids=["costs", "weights"])
+def test_reading_long_text(race, sample, tmp_path):
+    """The peak of the whole process, with the interpreter and the text."""
+    cls, path = sample.type(tfcodec), tmp_path / "graph.pbtxt"
+    nodes = sample.parser(tfcodec)().node
+    text = str(cls(node=nodes)).encode()
+    copies = 200_000_000 // len(text) + 1
+    path.write_bytes(text * copies)
+    ours = Apart(
+        "import tfcodec",
+        "tfcodec.text_format.Parse(path.read_bytes(), tfcodec.message_type(name)())",
+        "len(result.node)",
+        path=path,
+        name=sample.type_name,
+    )
+
+    def is_whole(count):
+        assert count == copies * len(nodes)
+
+    job = f"read 200 MB of text, copies of a {sample.label}"
+    race(job, {"tfcodec": ours}, key=is_whole, memory_limit=2 * copies * len(text))
+    path.unlink()
 
 
 @pytest.mark.parametrize(

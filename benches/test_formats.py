@@ -1,52 +1,29 @@
-"""The text format and JSON. Every job starts from, or ends in, the binary encoding or a message
-that was parsed from it, so no decoding is left out of the count."""
+"""The text format and JSON. Every job starts from the binary encoding or ends in a message."""
 
 import functools
 import json
 import subprocess
-import sys
 from statistics import median
 from time import perf_counter
 
-import numpy as np
 import protoc
 import pytest
 from google.protobuf import descriptor_pb2
 from protobuf.wkt import FileDescriptorSet
 
-import corpus
-import oracle
+import jobs
 import tfcodec
 import upb
-from test_footprint import python
+from harness import comparable
+from inputs import COST_GRAPHS, TYPICAL, WEIGHTS
 from tfcodec import json_format, text_format
-from workloads import comparable, cost_graph
+
+SAMPLES = [COST_GRAPHS["16 KB"], COST_GRAPHS["1.4 MB"], TYPICAL["GraphDef"], TYPICAL["SavedModel"]]
+SAMPLES += [WEIGHTS]
 
 
-def graph_with_weights():
-    """A small model's graph, frozen: 1 MB of raw weights and some listed as floats."""
-    graph = corpus.parse(upb, "mlp.GraphDef.pb")
-    random = np.random.default_rng(0)
-    for index in range(16):
-        for size in (128 * 128, 128):
-            node = graph.node.add(name=f"dense_{index}/weights_{size}", op="Const")
-            node.attr["dtype"].type = upb.DT_FLOAT
-            tensor = node.attr["value"].tensor
-            tensor.dtype = upb.DT_FLOAT
-            tensor.tensor_shape.dim.add(size=size)
-            values = random.normal(0, 0.05, size).astype("<f4")
-            if size > 128:
-                tensor.tensor_content = values.tobytes()
-            else:
-                tensor.float_val.extend(values)
-    return graph.SerializeToString()
-
-
-INPUTS = {
-    "16 KB cost graph": ("CostGraphDef", lambda: cost_graph("16 KB")),
-    "1.4 MB cost graph": ("CostGraphDef", lambda: cost_graph("1.4 MB")),
-    "1.1 MB GraphDef with weights": ("GraphDef", graph_with_weights),
-}
+def beside(peer, job, sample):
+    return {"tfcodec": job(tfcodec, sample), peer: job(upb, sample)}
 
 
 @functools.cache
@@ -66,183 +43,102 @@ def protobuf_py_types():
     return FileDescriptorSet.from_binary(schema.SerializeToString()).to_registry()
 
 
-class Sample:
-    def __init__(self, label):
-        self.label = label
-        self.name, make = INPUTS[label]
-        self.data = make()
-        self.ours = getattr(tfcodec, self.name).FromString(self.data)
-        self.upb = getattr(upb, self.name).FromString(self.data)
-        self.text = text_format.MessageToString(self.ours)
-        self.json = json_format.MessageToJson(self.ours)
-
-    @functools.cached_property
-    def protobuf_py(self):
-        return protobuf_py_types().message(f"tensorflow.{self.name}").type.from_binary(self.data)
-
-
-@pytest.fixture(scope="module", params=INPUTS, ids=["small", "costs", "weights"])
-def sample(request):
-    return Sample(request.param)
-
-
 def test_read_text(race, sample):
-    race(
-        f"read text, {sample.label}",
-        {
-            "tfcodec": lambda: text_format.Parse(sample.text, type(sample.ours)()),
-            "text_format": lambda: upb.text_format.Parse(sample.text, type(sample.upb)()),
-        },
-        goal=100,
-        key=oracle.canonical,
-    )
+    sides = beside("text_format", jobs.read_text, sample)
+    headline = sample is TYPICAL["GraphDef"]
+    race(f"read text, {sample.label}", sides, goal=100, key=comparable, headline=headline)
 
 
 def timed(job):
     start = perf_counter()
-    result = job()
-    return perf_counter() - start, result
+    job()
+    return perf_counter() - start
 
 
 def test_read_text_beside_cpp(race, sample, tmp_path):
     """protoc's time is that of a run on the text, less that of a run on no text."""
     (tmp_path / "schema").write_bytes(upb.SCHEMA)
-    descriptor = sample.upb.DESCRIPTOR
-    command = [protoc.get_protoc_path(), "--descriptor_set_in=schema", descriptor.file.name]
-    command.append(f"--encode={descriptor.full_name}")
+    file = sample.type(upb).DESCRIPTOR.file.name
+    words = [protoc.get_protoc_path(), "--descriptor_set_in=schema", f"--encode={sample.type_name}"]
+    message = sample.parser(tfcodec)()
     # Enough text that the noise in starting a process does not count.
-    text = sample.text.encode() * (50 if len(sample.data) < 100_000 else 1)
-    (tmp_path / "text").write_bytes(text)
+    copies = 50 if sample is COST_GRAPHS["16 KB"] else 1
+    if (tmp_path / "text").write_bytes(str(message).encode() * copies) < 500_000:
+        pytest.skip("too little text to tell protoc's work from its start-up")
     (tmp_path / "empty").write_bytes(b"")
 
     def encode(name):
-        with open(tmp_path / name, "rb") as source, open(tmp_path / "out", "wb") as out:
-            subprocess.run(command, cwd=tmp_path, stdin=source, stdout=out, check=True)
+        with open(tmp_path / name, "rb") as source, open(tmp_path / "theirs", "wb") as out:
+            subprocess.run([*words, file], cwd=tmp_path, stdin=source, stdout=out, check=True)
 
     def parse():
-        source = (tmp_path / "text").read_bytes()
-        return text_format.Parse(source, type(sample.ours)()).SerializeToString()
+        parsed = text_format.Parse((tmp_path / "text").read_bytes(), type(message)())
+        (tmp_path / "ours").write_bytes(parsed.SerializeToString())
 
-    ours, theirs = [], []
-    for _ in range(5):
-        theirs.append(-timed(lambda: encode("empty"))[0] + timed(lambda: encode("text"))[0])
-        seconds, data = timed(parse)
-        ours.append(seconds)
-    read = type(sample.upb).FromString
-    assert read(data) == read((tmp_path / "out").read_bytes())
-    copies = len(text) // len(sample.text.encode())
-    times = {"tfcodec": median(ours) / copies, "protoc --encode": median(theirs) / copies}
+    def turn():
+        start_up = timed(lambda: encode("empty"))
+        return timed(lambda: encode("text")) - start_up, timed(parse)
+
+    turn()
+    results = {sample.canonical((tmp_path / name).read_bytes()) for name in ("ours", "theirs")}
+    assert len(results) == 1
+    theirs, ours = (
+        median(times) / copies for times in zip(*(turn() for _ in range(5)), strict=True)
+    )
+    times = {"tfcodec": ours, "protoc --encode": theirs}
     race.record(f"text file to binary, {sample.label}", times, goal=8)
 
 
 def test_write_text(race, sample):
     race(
-        f"write text, {sample.label}",
-        {
-            "tfcodec": lambda: str(sample.ours),
-            "upb str": lambda: str(sample.upb),
-            "text_format": lambda: upb.text_format.MessageToString(sample.upb),
-        },
-        goal={"upb str": 8},
+        f"parse, write text, {sample.label}",
+        beside("upb str", jobs.write_text, sample),
+        goal=8,
         # upb's own printer has other digits for floats, and another order for maps.
-        key=lambda text: oracle.canonical(text_format.Parse(text, type(sample.ours)())),
+        key=lambda text: comparable(text_format.Parse(text, sample.type(tfcodec)())),
     )
 
 
 def test_write_json(race, sample):
-    race(
-        f"write JSON, {sample.label}",
-        {
-            "tfcodec": lambda: json_format.MessageToJson(sample.ours),
-            "json_format": lambda: upb.json_format.MessageToJson(sample.upb),
-        },
-        goal=50,
-        key=json.loads,
-    )
+    sides = beside("json_format", jobs.write_json, sample)
+    race(f"parse, write JSON, {sample.label}", sides, goal=50, key=json.loads)
 
 
 def test_write_json_on_one_line(race, sample):
     """protobuf-py has no other layout."""
+    types = protobuf_py_types()
+    parse, cls = sample.parser(tfcodec), types.message(sample.type_name).type
     race(
-        f"write JSON on one line, {sample.label}",
+        f"parse, write JSON on one line, {sample.label}",
         {
-            "tfcodec": lambda: json_format.MessageToJson(sample.ours, indent=None),
-            "protobuf-py": sample.protobuf_py.to_json,
+            "tfcodec": lambda: json_format.MessageToJson(parse(), indent=None),
+            "protobuf-py": lambda: cls.from_binary(sample.data).to_json(registry=types),
         },
         goal=2,
-        key=lambda text: oracle.canonical(json_format.Parse(text, type(sample.ours)())),
+        key=lambda text: comparable(json_format.Parse(text, sample.type(tfcodec)())),
     )
 
 
 def test_read_json(race, sample):
-    race(
-        f"read JSON, {sample.label}",
-        {
-            "tfcodec": lambda: json_format.Parse(sample.json, type(sample.ours)()),
-            "json_format": lambda: upb.json_format.Parse(sample.json, type(sample.upb)()),
-            "protobuf-py": lambda: type(sample.protobuf_py).from_json(sample.json),
-        },
-        goal={"json_format": 50, "protobuf-py": 2},
-        key=comparable,
-    )
+    sides = beside("json_format", jobs.read_json, sample)
+    types = protobuf_py_types()
+    cls = types.message(sample.type_name).type
+    sides["protobuf-py"] = functools.partial(cls.from_json, jobs.as_json(sample), registry=types)
+    goal = {"json_format": 50, "protobuf-py": 2}
+    race(f"read JSON, {sample.label}", sides, goal=goal, key=comparable)
 
 
 def test_to_dict(race, sample):
-    race(
-        f"MessageToDict, {sample.label}",
-        {
-            "tfcodec": lambda: json_format.MessageToDict(sample.ours),
-            "json_format": lambda: upb.json_format.MessageToDict(sample.upb),
-        },
-        goal=15,
-    )
+    sides = beside("json_format", jobs.to_dict, sample)
+    race(f"parse, MessageToDict, {sample.label}", sides, goal=15)
 
 
 def test_from_dict(race, sample):
-    plain = json.loads(sample.json)
-    race(
-        f"ParseDict, {sample.label}",
-        {
-            "tfcodec": lambda: json_format.ParseDict(plain, type(sample.ours)()),
-            "json_format": lambda: upb.json_format.ParseDict(plain, type(sample.upb)()),
-        },
-        goal=15,
-        key=oracle.canonical,
-    )
+    sides = beside("json_format", jobs.from_dict, sample)
+    race(f"ParseDict, {sample.label}", sides, goal=15, key=comparable)
 
 
 def test_one_node(race):
     """What a call costs apart from its input."""
-    ours, theirs = (corpus.parse(it, "mlp.CostGraphDef.pb").node[40] for it in (tfcodec, upb))
-    race(
-        "str of one node",
-        {"tfcodec": lambda: str(ours), "upb str": lambda: str(theirs)},
-        goal=2,
-    )
-
-
-PEAK = """
-import sys, tfcodec
-
-def peak():
-    with open("/proc/self/status") as file:
-        return next(int(line.split()[1]) << 10 for line in file if line.startswith("VmHWM"))
-
-with open(sys.argv[2], "rb") as file:
-    graph = tfcodec.text_format.Parse(file.read(), getattr(tfcodec, sys.argv[1])())
-print(peak(), len(graph.node))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_of_reading_text(race, sample, tmp_path):
-    """The peak of the whole process, with the interpreter and the text."""
-    nodes = str(type(sample.ours)(node=sample.ours.node)).encode()
-    copies = 200_000_000 // len(nodes) + 1
-    path = tmp_path / "graph.pbtxt"
-    path.write_bytes(nodes * copies)
-    peak, count = map(int, python(PEAK, sample.name, path))
-    path.unlink()
-    assert count == copies * len(sample.ours.node)
-    job = f"peak memory reading 200 MB of text, copies of a {sample.label}"
-    race.record(job, {"tfcodec": peak}, unit="B", limit=2 * copies * len(nodes))
+    ours, theirs = (COST_GRAPHS["16 KB"].parser(library)().node[40] for library in (tfcodec, upb))
+    race("str of one node", {"tfcodec": lambda: str(ours), "upb str": lambda: str(theirs)}, goal=2)

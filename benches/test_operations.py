@@ -17,4 +17,7 @@ def test_operation(race, operation):
     if operation.py:
         statement = None if operation.py is True else operation.py
         sides["protobuf-py"] = side(operation, protobuf_py, statement)
-    race(operation.name, sides, goal={"upb": 1}, key=comparable, per=operation.times)
+    # The kind of job that a peer does best.
+    headline = operation.name == "second pass, one field, 580 KB"
+    options = {"goal": {"upb": 1}, "key": comparable, "per": operation.times, "headline": headline}
+    race(operation.name, sides, **options)

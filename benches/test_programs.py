@@ -7,10 +7,10 @@ from programs import PROGRAMS
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.function.__name__)
-def test_program(race, program):
-    sample = TYPICAL[program.kind]
+def test_program(race, program, own_sample):
+    sample = own_sample or TYPICAL[program.kind]
     race(
-        f"{program.kind}: {program.name}",
+        f"{program.name}, {sample.label}" if program.parses else program.name,
         {name: program.on(library, sample) for name, library in LIBRARIES.items()},
         goal=2,
         key=lambda result: sample.canonical(result) if isinstance(result, bytes) else result,

@@ -1,15 +1,17 @@
 """Record files, beside TensorFlow and the `tfrecord` package, and `load` beside a bare parse."""
 
+import functools
 import gzip
+import os
 import random
 import sys
 
 import pytest
 
-import corpus
 import tfcodec
 import upb
-import workloads
+from harness import comparable
+from inputs import COST_GRAPHS
 
 tf = pytest.importorskip("tensorflow", reason="`make bench` installs TensorFlow")
 # The package's own copy of the schema cannot be registered beside TensorFlow's.
@@ -19,20 +21,36 @@ tfrecord = pytest.importorskip("tfrecord.reader", reason="`make bench` installs 
 KINDS = {"none": "", "gzip": "GZIP"}
 
 
+def serialized(features):
+    return upb.Example(features={"feature": features}).SerializeToString(deterministic=True)
+
+
+@functools.cache
 def tabular():
-    return list(tfcodec.read_records(corpus.path("synthetic.Example.tfrecord"), bytes)) * 4
+    rng = random.Random(0)
+    rows = (
+        {
+            "raw": {"bytes_list": {"value": [rng.randbytes(32)]}},
+            "label": {"int64_list": {"value": [rng.randrange(10)]}},
+            "tokens": {"int64_list": {"value": rng.choices(range(30_000), k=rng.randrange(4, 28))}},
+            "embedding": {"float_list": {"value": [rng.random() for _ in range(16)]}},
+        }
+        for _ in range(20_000)
+    )
+    return list(map(serialized, rows))
 
 
+@functools.cache
 def images():
     rng = random.Random(0)
-    features = (
+    rows = (
         {
             "image": {"bytes_list": {"value": [rng.randbytes(rng.randrange(50_000, 150_000))]}},
             "label": {"int64_list": {"value": [label]}},
         }
         for label in range(200)
     )
-    return [tfcodec.Example(features={"feature": it}).SerializeToString() for it in features]
+    return list(map(serialized, rows))
 
 
 def count(examples):
@@ -78,7 +96,7 @@ def test_read(race, tmp_path, records, compression, use):
 @pytest.mark.parametrize("compression", KINDS)
 def test_write(race, tmp_path, compression):
     path, records = str(tmp_path / "data"), tabular()
-    ours, theirs = (list(map(it.Example.FromString, records)) for it in (tfcodec, tf.train))
+    ours, theirs = (list(map(pb.Example.FromString, records)) for pb in (tfcodec, tf.train))
     for example in ours + theirs:
         example.features.feature["added"].int64_list.value.append(1)
 
@@ -95,29 +113,33 @@ def test_write(race, tmp_path, compression):
         f"write tabular, {compression}",
         sides,
         goal=2,
-        key=lambda _: list(tfcodec.read_records(path)),
+        key=lambda _: list(tfcodec.read_records(path, tfcodec.Example)),
     )
+
+
+def load_threads(size):
+    """`load` validates a large file on every core."""
+    return {"tfcodec": os.cpu_count() if size == "21 MB" else 1}
 
 
 @pytest.mark.parametrize("given", [tfcodec.CostGraphDef, None], ids=["given", "guessed"])
 @pytest.mark.parametrize("size", ["16 KB", "21 MB"])
 def test_load(race, tmp_path, size, given):
     path = tmp_path / "graph"
-    path.write_bytes(workloads.cost_graph(size))
+    path.write_bytes(COST_GRAPHS[size].data)
     sides = {
         "tfcodec": lambda: tfcodec.load(path, given),
-        "read, FromString": lambda: tfcodec.CostGraphDef.FromString(path.read_bytes()),
         "upb": lambda: upb.CostGraphDef.FromString(path.read_bytes()),
     }
     job = f"load, {size}, type {'given' if given else 'guessed'}"
-    race(job, sides, goal={"upb": 2}, key=lambda graph: len(graph.node))
+    race(job, sides, goal=2, key=comparable, threads=load_threads(size))
 
 
 def test_load_gzip(race, tmp_path):
     path = tmp_path / "graph.gz"
-    path.write_bytes(gzip.compress(workloads.cost_graph("21 MB"), 6))
+    path.write_bytes(gzip.compress(COST_GRAPHS["21 MB"].data, 6))
     sides = {
         "tfcodec": lambda: tfcodec.load(path),
         "upb": lambda: upb.CostGraphDef.FromString(gzip.decompress(path.read_bytes())),
     }
-    race("load, 21 MB, gzip", sides, goal=2, key=lambda graph: len(graph.node))
+    race("load, 21 MB, gzip", sides, goal=2, key=comparable, threads=load_threads("21 MB"))

@@ -2,16 +2,16 @@
 
 import hashlib
 import re
-import shutil
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 import corpus
+import inputs
 import tfcodec
 import value_cases as cases
+from harness import command
 
 tf = pytest.importorskip("tensorflow", reason="`make bench` installs TensorFlow")
 tensor_pb2 = pytest.importorskip("tensorflow.core.framework.tensor_pb2")
@@ -51,9 +51,15 @@ def digest(result):
 
 
 def race_reading(race, job, proto, goal=2):
+    """Each side ends with an array of its own, so a view of the input is copied."""
     data = proto.SerializeToString()
+
+    def ours():
+        array = tfcodec.TensorProto.FromString(data, threads=1).to_numpy()
+        return array if array.flags.writeable else array.copy()
+
     sides = {
-        "tfcodec": lambda: tfcodec.TensorProto.FromString(data).to_numpy(),
+        "tfcodec": ours,
         "tensorflow": lambda: tf.make_ndarray(tensor_pb2.TensorProto.FromString(data)),
     }
     race(f"to_numpy, {job}", sides, goal=goal, key=digest)
@@ -61,9 +67,16 @@ def race_reading(race, job, proto, goal=2):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_read_content(race, size):
-    race_reading(
-        race, f"tensor_content, {size}", tfcodec.TensorProto.from_numpy(sample("float32", size))
-    )
+    proto = tfcodec.TensorProto.from_numpy(sample("float32", size))
+    race_reading(race, f"tensor_content, copied, {size}", proto)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_view_content(race, size):
+    """No peer gives a view of the input, so this has no ratio."""
+    data = tfcodec.TensorProto.from_numpy(sample("float32", size)).SerializeToString()
+    sides = {"tfcodec": lambda: tfcodec.TensorProto.FromString(data, threads=1).to_numpy()}
+    race(f"to_numpy, tensor_content, as a view, {size}", sides)
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -91,6 +104,8 @@ def test_read_one_repeated_value(race, size):
 @pytest.mark.parametrize("dtype", ["float32", "uint16", "bool", "string"])
 def test_write(race, dtype, size):
     array = sample(dtype, size)
+    if size == "100 MB" and dtype in ("uint16", "bool"):  # TensorFlow would take half a minute.
+        array, size = array[: len(array) // 20], "5 MB"
     sides = {
         "tfcodec": lambda: tfcodec.TensorProto.from_numpy(array).SerializeToString(),
         "tensorflow": lambda: tf.make_tensor_proto(array).SerializeToString(),
@@ -100,8 +115,8 @@ def test_write(race, dtype, size):
 
 def structures():
     found = {
-        name.split(".")[0]: corpus.read(name)
-        for name in corpus.names("sig_[nrs]*.StructuredValue.pb")
+        name: corpus.read(f"sig_{name}.StructuredValue.pb")
+        for name in ("nan", "nested", "ragged", "scalars")
     }
     wide = {f"feature_{n}": tfcodec.TensorSpec([None, n], name=f"f{n}") for n in range(2000)}
     for label, value in {"2,000 specs": wide, "10,000 ints": list(range(10_000))}.items():
@@ -119,21 +134,15 @@ def test_structured_value(race, label):
     race(f"StructuredValue.to_python, {label}", sides, goal=2, key=cases.plain)
 
 
-@pytest.mark.parametrize("model", ["structured_nests", "tfnet_keras_lstm"])
+@pytest.mark.parametrize("model", ["structured_nests", "mobilenet"])
 def test_signatures_command(race, model, tmp_path):
-    shutil.copy(corpus.path(f"{model}.SavedModel.pb"), tmp_path / "saved_model.pb")
-
-    def command(*arguments):
-        full = [sys.executable, "-m", *arguments, tmp_path]
-        return lambda: subprocess.run(full, capture_output=True, text=True, check=True).stdout
-
+    (tmp_path / "saved_model.pb").write_bytes(inputs.read(f"{model}.SavedModel"))
     # The peer gets its lightest job, one signature, while tfcodec lists everything.
     one_signature = ["--tag_set", "serve", "--signature_def", "serving_default", "--dir"]
+    cli = "tensorflow.python.tools.saved_model_cli"
     sides = {
-        "tfcodec": command("tfcodec", "signatures"),
-        "saved_model_cli": command(
-            "tensorflow.python.tools.saved_model_cli", "show", *one_signature
-        ),
+        "tfcodec": command(sys.executable, "-m", "tfcodec", "signatures", tmp_path),
+        "saved_model_cli": command(sys.executable, "-m", cli, "show", *one_signature, tmp_path),
     }
     race(
         f"tfcodec signatures, whole process, {model}",
