@@ -1,7 +1,7 @@
 """The workload that guides the compiler in a profile-guided build.
 
 What it leaves out is compiled for size, so it uses every type and every interface. Its files are
-ones that the benchmarks do not use.
+of models that no benchmark uses: another step or device layout of the same model would not do.
 """
 
 import copy
@@ -19,8 +19,8 @@ from tfcodec import json_format, text_format
 from tfcodec.descriptor import FieldDescriptor as Field
 
 ROOT = Path(__file__).parent.parent
-COST_GRAPHS = ["false_aliases", "mlp_2dev_tf115", "mlp_analytical", "while_v1"]
-MODELS = ["tests/data/structured_bounded.SavedModel.pb", "examples/nested_loops.MetaGraphDef.pb"]
+COST_GRAPHS = ["false_aliases", "while_v1"]
+RUNS = ["while_2dev", "while_v2"]
 RANDOM = random.Random(0)
 
 
@@ -135,7 +135,7 @@ def invented(descriptor: Any, depth: int = 3) -> dict[str, Any]:
 
 def message_types() -> Iterator[Any]:
     classes = (getattr(tfcodec, name) for name in dir(tfcodec))
-    return (it for it in classes if isinstance(it, type) and tfcodec.Message in it.__bases__)
+    return (cls for cls in classes if isinstance(cls, type) and tfcodec.Message in cls.__bases__)
 
 
 def cost_graph(data: bytes) -> None:
@@ -144,7 +144,7 @@ def cost_graph(data: bytes) -> None:
         sum(node.compute_cost for node in parse(data).node)
         for node in parse(data).node:
             _ = node.name, [source.preceding_node for source in node.input_info]
-            _ = [(it.size, [dim.size for dim in it.shape.dim]) for it in node.output_info]
+            _ = [(out.size, [dim.size for dim in out.shape.dim]) for out in node.output_info]
         graph, built = parse(data), tfcodec.CostGraphDef()
         for node in graph.node:
             node.compute_cost += 1
@@ -155,9 +155,13 @@ def cost_graph(data: bytes) -> None:
             added.input_info.add().preceding_node = node.id
             added.output_info.add().shape.dim.add().size = node.id
         _ = graph.SerializeToString(), built.SerializeToString()
-        analysed = tfcodec.CostGraph.load(data)
-        _ = analysed.nodes, analysed.edges, analysed.outputs, analysed.top(group="scope")
-        _ = analysed.critical_path(), analysed.peak_memory(), analysed.diff(analysed)
+        analyses(data)
+
+
+def analyses(data: bytes) -> None:
+    graph = tfcodec.CostGraph.load(data)
+    _ = graph.nodes, graph.edges, graph.outputs, graph.top(group="scope")
+    _ = graph.critical_path(), graph.peak_memory(), graph.diff(graph)
 
 
 def tensors() -> None:
@@ -167,7 +171,10 @@ def tensors() -> None:
     for fields in (
         {"float_val": floats, "double_val": numbers},
         {"int64_val": integers, "int_val": integers, "half_val": integers.tolist()},
-        {"bool_val": [it > 0 for it in numbers], "string_val": [b"%d" % it for it in integers]},
+        {
+            "bool_val": [number > 0 for number in numbers],
+            "string_val": [b"%d" % number for number in integers],
+        },
         {"tensor_content": floats.tobytes() * 4},
     ):
         data = tfcodec.TensorProto(**fields).SerializeToString()
@@ -190,19 +197,20 @@ def files(folder: Path, graph: Any) -> None:
 
 
 def main() -> None:
-    graphs = [(ROOT / f"tests/data/{it}.CostGraphDef.pb").read_bytes() for it in COST_GRAPHS]
-    models = [tfcodec.load(ROOT / path) for path in MODELS]
+    graphs = [(ROOT / f"tests/data/{name}.CostGraphDef.pb").read_bytes() for name in COST_GRAPHS]
+    runs = [(ROOT / f"tests/data/{name}.RunMetadata.pb").read_bytes() for name in RUNS]
     for _ in range(5):
         for cls in message_types():
             exercise(cls, cls(**invented(cls.DESCRIPTOR)).SerializeToString())
-        for model in models:
-            exercise(type(model), model.SerializeToString())
+        for data in runs * 3:
+            exercise(tfcodec.RunMetadata, data)
+            analyses(data)
         for data in graphs:
             exercise(tfcodec.CostGraphDef, data)
             cost_graph(data)
         tensors()
     with tempfile.TemporaryDirectory() as folder:
-        files(Path(folder), tfcodec.CostGraphDef.FromString(b"".join(graphs) * 30))
+        files(Path(folder), tfcodec.CostGraphDef.FromString(b"".join(graphs) * 50))
 
 
 if __name__ == "__main__":
