@@ -93,6 +93,6 @@ WEIGHTS = Sample("1.1 MB GraphDef with weights", "tensorflow.GraphDef", graph_wi
 
 def from_file(path, type_name=None):
     """A file of any kind that `tfcodec.load` reads, as a sample."""
-    message = tfcodec.load(path, type_name and tfcodec.message_type(type_name))
+    message = tfcodec.load(path, tfcodec.message_type(type_name) if type_name else None)
     message.DiscardUnknownFields()  # Text and JSON cannot carry them.
     return Sample(path.name, message.DESCRIPTOR.full_name, message.SerializeToString)
