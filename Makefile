@@ -5,7 +5,7 @@ BUILT := .venv/.built
 SOURCES := Cargo.toml Cargo.lock $(shell find build protos src -type f)
 
 .PHONY: demo build test test-long test-tensorflow conformance fuzz valgrind lint format generate bench \
-	wheel check-wheel clean
+	bench-quick bench-file wheel check-wheel clean
 
 demo: $(BUILT)
 	$(BIN)/tfcodec cost examples/mlp_2dev.CostGraphDef.pb
@@ -68,11 +68,17 @@ format: .venv/.group-lint
 generate: $(BUILT)
 	$(BIN)/python scripts/generate_stubs.py
 
-# Measures the wheel, as that is what users get.
-bench: wheel .venv/.group-bench
-	$(BIN)/pip install --quiet --no-deps --upgrade --target target/wheel dist/*.whl
-	PYTHONPATH=target/wheel $(BIN)/pytest benches --json target/bench.json
-	$(BIN)/python benches/chart.py target/bench.json docs/speed.svg
+# These measure the plain release build. A group is a file, benches/test_<group>.py.
+benches = $(patsubst %,benches/test_%.py,$(1))
+bench: $(BUILT) .venv/.group-bench
+	$(BIN)/pytest -q $(or $(call benches,$(ONLY)),benches) --json=target/bench.json
+
+bench-quick: $(BUILT) .venv/.group-bench-quick
+	$(BIN)/pytest -q $(call benches,programs codec cost_graphs formats) -k 'not (21MB or 210MB or 1.4MB)'
+
+bench-file: $(BUILT) .venv/.group-bench-quick
+	$(BIN)/pytest -q $(call benches,programs codec formats) --tb=line \
+		--file="$(or $(FILE),$(error give the file: make bench-file FILE=model.pb))" --type="$(TYPE)"
 
 # Profile-guided, which takes two builds. `make wheel PGO=` makes a plain one.
 PGO ?= --pgo
