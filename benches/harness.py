@@ -31,7 +31,7 @@ OURS = "tfcodec"
 TURN_SECONDS = 0.002
 MIN_TURNS = 3
 MAX_TURNS = 100
-SLOW_SECONDS = 2.0
+SLOW_SECONDS = 1.0
 """A side whose warm call takes this long is timed once."""
 
 

@@ -1,5 +1,6 @@
 """The rows of a run as text, with each goal met or missed."""
 
+import math
 from collections import defaultdict
 from statistics import geometric_mean, median
 
@@ -21,8 +22,9 @@ def figure(value, unit="s"):
 
 
 def times(ratio):
-    """A ratio to two figures, or to the unit above 10."""
-    return f"{ratio:,.0f}x" if ratio >= 9.95 else f"{ratio:#.2g}x"
+    """A ratio in few digits, rounded down so that a goal just missed does not look met."""
+    digits = 0 if ratio >= 10 else 1 if ratio >= 1 else 2
+    return f"{math.floor(ratio * 10**digits) / 10**digits:,.{digits}f}x"
 
 
 def has_goal(row):

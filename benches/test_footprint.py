@@ -50,7 +50,8 @@ def test_memory(race, size, tmp_path):
     for stage, moment in enumerate(["a parse", "reading every node"]):
         # Growth is counted in pages, so none at all is shown as one page.
         figures = {name: max(pages[stage], 1) * mmap.PAGESIZE for name, pages in results.items()}
-        race.record(f"memory beyond the input after {moment}, {size}", figures, unit="B", goal=4)
+        job, quarter = f"memory beyond the input after {moment}, {size}", figures["upb"] / 4
+        race.record(job, {"tfcodec": figures["tfcodec"]}, unit="B", limit=quarter)
         # tfcodec keeps the input alive, where upb's caller may free it.
         figures["tfcodec"] += len(COST_GRAPHS[size].data)
         job = f"memory held after {moment}, {size} CostGraphDef"
