@@ -1,4 +1,5 @@
 //! A fast codec for TensorFlow's protobuf messages. `docs/architecture.md` is the map.
+#![cfg_attr(all(alloc_error_hook, feature = "python"), feature(alloc_error_hook))]
 
 pub mod compression;
 pub mod cost;

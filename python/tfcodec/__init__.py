@@ -6,7 +6,10 @@ Every message, enum and enum value of package `tensorflow` is an attribute of th
 
 # Folders whose names start with an underscore, and `cli`, are written. The others are generated.
 
+from tfcodec import _reimport
 from tfcodec._messages import names as _names
+
+_reimport.install()
 
 # The public names besides the schema's, under the module that holds them. Each is imported on first
 # use. `make generate` shows them to type checkers, in `_public.pyi`.

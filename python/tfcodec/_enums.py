@@ -18,7 +18,7 @@ class EnumTypeWrapper:
 
     def __init__(self, full_name: str) -> None:
         self._full_name = full_name
-        self._numbers = dict(_native.describe_enum(full_name)[1])
+        self._numbers = _native.schema_enum(full_name)
         # Of several names for one number, the first declared counts.
         self._names = {number: name for name, number in reversed(self._numbers.items())}
         vars(self).update(self._numbers)

@@ -79,3 +79,64 @@ class CostGraphError(Error, ValueError):
     def __init__(self, message: str, nodes: "Iterable[str]" = ()) -> None:
         super().__init__(message)
         self.nodes = tuple(nodes)
+
+
+# The native module keeps the errors of `text_format` and `json_format` from the start too, so they
+# are defined here, under their public names.
+
+
+def _known_as(cls: type[Error], module: str, name: str) -> None:
+    cls.__module__ = f"tfcodec.{module}"
+    cls.__name__ = cls.__qualname__ = name
+
+
+class TextError(Error):
+    """The base class of the errors of `text_format`."""
+
+
+class TextParseError(TextError):
+    """Text that is not a message of the given type. `line` and `column` start at 1."""
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+    def GetLine(self) -> int | None:
+        """The same as `line`."""
+        return self.line
+
+    def GetColumn(self) -> int | None:
+        """The same as `column`."""
+        return self.column
+
+
+class JsonError(Error):
+    """The base class of the errors of `json_format`."""
+
+
+class SerializeToJsonError(JsonError):
+    """A message that has no JSON form, such as an `Any` of an unknown type."""
+
+
+class JsonParseError(JsonError):
+    """JSON that is not a message of the given type.
+
+    `path` leads to the fault, as in `node[3].attr["T"].type`. `line` and `column` start at 1, and
+    are None after `ParseDict`.
+    """
+
+    def __init__(
+        self, message: str, path: str = "", line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.path = path
+        self.line = line
+        self.column = column
+
+
+_known_as(TextError, "text_format", "Error")
+_known_as(TextParseError, "text_format", "ParseError")
+_known_as(JsonError, "json_format", "Error")
+_known_as(JsonParseError, "json_format", "ParseError")
+_known_as(SerializeToJsonError, "json_format", "SerializeToJsonError")

@@ -8,7 +8,6 @@ from __future__ import annotations
 from types import SimpleNamespace
 
 from tfcodec import _native
-from tfcodec._messages.names import short_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,14 +41,14 @@ class EnumDescriptor(_Described):
     """An enum type."""
 
     def __init__(self, full_name: str, file: FileDescriptor, outer: Descriptor | None) -> None:
-        self.name = short_name(full_name)
+        self.name = full_name.rpartition(".")[2]
         self.full_name = full_name
         self.file = file
         self.containing_type = outer
-        self.is_closed = file._syntax == "proto2"
+        self.is_closed = not file._is_proto3
         self.values: Sequence[EnumValueDescriptor] = [
             EnumValueDescriptor(self, index, *value)
-            for index, value in enumerate(_native.describe_enum(full_name)[1])
+            for index, value in enumerate(_native.schema_enum(full_name).items())
         ]
         self.values_by_name = {value.name: value for value in self.values}
         # Of several names for one number, the first declared counts.
@@ -86,16 +85,23 @@ class FieldDescriptor(_Described):
     has_default_value = False
     extension_scope = None
 
-    def __init__(self, message: Descriptor, index: int, row: _native._FieldRow) -> None:
-        self.name, self.json_name, self.number, self.type = row[:4]
-        self.is_repeated, self.has_presence, self.is_packed = row[4:7]
-        self._deprecated, self._type_name, oneof = row[7:]
+    def __init__(self, message: Descriptor, index: int, schema: _native.SchemaField) -> None:
+        self.name = schema.name
+        self.json_name = schema.json_name
+        self.number = schema.number
+        self.type = schema.kind
+        self.is_repeated = schema.is_repeated
+        self.has_presence = schema.has_presence
+        self.is_packed = schema.is_packed
+        self._deprecated = schema.is_deprecated
+        self._type_name = schema.type_name
         self.full_name = f"{message.full_name}.{self.name}"
         self.index = index
         self.file = message.file
         self.containing_type = message
         self.cpp_type = _KINDS[self.type][0]
         self.label = self.LABEL_REPEATED if self.is_repeated else self.LABEL_OPTIONAL
+        oneof = schema.oneof_index
         self.containing_oneof = None if oneof is None else message.oneofs[oneof]
         if self.containing_oneof:
             self.containing_oneof.fields.append(self)
@@ -150,20 +156,25 @@ class Descriptor(_Described):
     extension_ranges = ()
 
     def __init__(self, full_name: str, file: FileDescriptor, outer: Descriptor | None) -> None:
-        _, self._is_map_entry, fields, oneofs, messages, enums = _native.describe_message(full_name)
-        self.name = short_name(full_name)
+        schema = _native.schema_message(full_name)
+        self._is_map_entry = schema.is_map_entry
+        self.name = full_name.rpartition(".")[2]
         self.full_name = full_name
         self.file = file
         self.containing_type = outer
         self.has_options = self._is_map_entry
         self.oneofs: Sequence[OneofDescriptor] = [
-            OneofDescriptor(self, index, name) for index, name in enumerate(oneofs)
+            OneofDescriptor(self, index, name) for index, name in enumerate(schema.oneofs)
         ]
         self.fields: Sequence[FieldDescriptor] = [
-            FieldDescriptor(self, index, row) for index, row in enumerate(fields)
+            FieldDescriptor(self, index, field) for index, field in enumerate(schema.fields)
         ]
-        self.nested_types: Sequence[Descriptor] = [Descriptor(m, file, self) for m in messages]
-        self.enum_types: Sequence[EnumDescriptor] = [EnumDescriptor(e, file, self) for e in enums]
+        self.nested_types: Sequence[Descriptor] = [
+            Descriptor(name, file, self) for name in schema.messages
+        ]
+        self.enum_types: Sequence[EnumDescriptor] = [
+            EnumDescriptor(name, file, self) for name in schema.enums
+        ]
         self.oneofs_by_name = {oneof.name: oneof for oneof in self.oneofs}
         self.fields_by_name = {field.name: field for field in self.fields}
         self.fields_by_number = {field.number: field for field in self.fields}
@@ -193,12 +204,17 @@ class Descriptor(_Described):
 class FileDescriptor(_Described):
     """A `.proto` file."""
 
-    def __init__(self, pool: DescriptorPool, row: _native._FileRow) -> None:
-        self.name, self.package, self._syntax, self._imports, self._public, messages, enums = row
-        self.full_name = self.name
+    def __init__(self, pool: DescriptorPool, schema: _native.SchemaFile) -> None:
+        self._is_proto3 = schema.is_proto3
+        self._imports = schema.imports
+        self._public = schema.public_imports
+        self.name = self.full_name = schema.path
+        self.package = schema.package
         self.pool = pool
-        self.message_types_by_name = {short_name(m): Descriptor(m, self, None) for m in messages}
-        self.enum_types_by_name = {short_name(e): EnumDescriptor(e, self, None) for e in enums}
+        messages = [Descriptor(name, self, None) for name in schema.messages]
+        enums = [EnumDescriptor(name, self, None) for name in schema.enums]
+        self.message_types_by_name = {message.name: message for message in messages}
+        self.enum_types_by_name = {enum.name: enum for enum in enums}
 
     @property
     def dependencies(self) -> Sequence[FileDescriptor]:
@@ -215,7 +231,7 @@ class DescriptorPool:
     def __init__(self) -> None:
         self._messages: dict[str, Descriptor] = {}
         self._enums: dict[str, EnumDescriptor] = {}
-        self._files = {row[0]: FileDescriptor(self, row) for row in _native.describe_files()}
+        self._files = {file.path: FileDescriptor(self, file) for file in _native.schema_files()}
 
     def FindFileByName(self, file_name: str) -> FileDescriptor:
         return self._files[file_name]

@@ -30,28 +30,9 @@ __all__ = [
 ]
 
 
-class Error(_errors.Error):
-    """The base class of this module's errors."""
-
-
-class SerializeToJsonError(Error):
-    """A message that has no JSON form, such as an `Any` of an unknown type."""
-
-
-class ParseError(Error):
-    """JSON that is not a message of the given type.
-
-    `path` leads to the fault, as in `node[3].attr["T"].type`. `line` and `column` start at 1, and
-    are None after `ParseDict`.
-    """
-
-    def __init__(
-        self, message: str, path: str = "", line: int | None = None, column: int | None = None
-    ) -> None:
-        super().__init__(message)
-        self.path = path
-        self.line = line
-        self.column = column
+Error = _errors.JsonError
+ParseError = _errors.JsonParseError
+SerializeToJsonError = _errors.SerializeToJsonError
 
 
 def MessageToJson(
@@ -67,15 +48,17 @@ def MessageToJson(
     unquote_int64_if_possible: bool = False,
 ) -> str:
     """The JSON text of `message`, laid out as by `json.dumps`. Unknown fields are left out."""
-    flags = (
-        bool(always_print_fields_with_no_presence),
-        bool(preserving_proto_field_name),
-        bool(use_integers_for_enums),
-        bool(unquote_int64_if_possible),
-        bool(sort_keys),
-    )
     unit = indent if indent is None or isinstance(indent, str) else " " * indent
-    return _native.print_json(message, flags, unit, bool(ensure_ascii))
+    return _native.print_json(
+        message,
+        print_defaults=always_print_fields_with_no_presence,
+        declared_names=preserving_proto_field_name,
+        enum_numbers=use_integers_for_enums,
+        unquote_int64=unquote_int64_if_possible,
+        sort_keys=sort_keys,
+        indent=unit,
+        ensure_ascii=ensure_ascii,
+    )
 
 
 def MessageToDict(
@@ -88,14 +71,13 @@ def MessageToDict(
     unquote_int64_if_possible: bool = False,
 ) -> Any:
     """What `json.loads` would make of `MessageToJson`: a dict, or a wrapper type's bare value."""
-    flags = (
-        bool(always_print_fields_with_no_presence),
-        bool(preserving_proto_field_name),
-        bool(use_integers_for_enums),
-        bool(unquote_int64_if_possible),
-        False,
+    return _native.to_dict(
+        message,
+        print_defaults=always_print_fields_with_no_presence,
+        declared_names=preserving_proto_field_name,
+        enum_numbers=use_integers_for_enums,
+        unquote_int64=unquote_int64_if_possible,
     )
-    return _native.to_dict(message, flags)
 
 
 def Parse(
@@ -105,14 +87,14 @@ def Parse(
     descriptor_pool: object = None,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """Set the fields in `text` on `message`, and return it. On an error it is unchanged.
 
     Submessages are merged, lists and maps are replaced, and `null` clears a field.
     """
     depth = levels(max_depth, max_recursion_depth)
-    _native.parse_json(text, message, bool(ignore_unknown_fields), depth)
+    _native.parse_json(text, message, ignore_unknown_fields, depth)
     return message
 
 
@@ -123,9 +105,9 @@ def ParseDict(
     descriptor_pool: object = None,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """As `Parse`, for what `json.loads` returns."""
     depth = levels(max_depth, max_recursion_depth)
-    _native.parse_dict(js_dict, message, bool(ignore_unknown_fields), depth)
+    _native.parse_dict(js_dict, message, ignore_unknown_fields, depth)
     return message

@@ -37,25 +37,8 @@ __all__ = [
 ]
 
 
-class Error(_errors.Error):
-    """The base class of this module's errors."""
-
-
-class ParseError(Error):
-    """Text that is not a message of the given type. `line` and `column` start at 1."""
-
-    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
-        self.column = column
-
-    def GetLine(self) -> int | None:
-        """The same as `line`."""
-        return self.line
-
-    def GetColumn(self) -> int | None:
-        """The same as `column`."""
-        return self.column
+Error = _errors.TextError
+ParseError = _errors.TextParseError
 
 
 def Parse(
@@ -67,7 +50,7 @@ def Parse(
     allow_unknown_field: bool = False,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """Add the fields in `text` to `message`, and return it. On an error it is unchanged.
 
@@ -76,11 +59,11 @@ def Parse(
     _native.parse_text(
         text,
         message,
-        False,
-        bool(allow_unknown_extension),
-        bool(allow_field_number),
-        bool(allow_unknown_field),
-        levels(max_depth, max_recursion_depth),
+        merge=False,
+        skip_extensions=allow_unknown_extension,
+        field_numbers=allow_field_number,
+        skip_unknown=allow_unknown_field,
+        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -94,17 +77,17 @@ def Merge(
     allow_unknown_field: bool = False,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """As `Parse`, but a later value of a singular field replaces or merges into the earlier."""
     _native.parse_text(
         text,
         message,
-        True,
-        bool(allow_unknown_extension),
-        bool(allow_field_number),
-        bool(allow_unknown_field),
-        levels(max_depth, max_recursion_depth),
+        merge=True,
+        skip_extensions=allow_unknown_extension,
+        field_numbers=allow_field_number,
+        skip_unknown=allow_unknown_field,
+        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -118,17 +101,17 @@ def ParseLines(
     allow_unknown_field: bool = False,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """As `Parse`, for lines with or without their ends, such as an open file."""
     _native.parse_text(
         _joined(lines),
         message,
-        False,
-        bool(allow_unknown_extension),
-        bool(allow_field_number),
-        bool(allow_unknown_field),
-        levels(max_depth, max_recursion_depth),
+        merge=False,
+        skip_extensions=allow_unknown_extension,
+        field_numbers=allow_field_number,
+        skip_unknown=allow_unknown_field,
+        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -142,28 +125,26 @@ def MergeLines(
     allow_unknown_field: bool = False,
     max_recursion_depth: int | None = None,
     *,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """As `Merge`, for lines with or without their ends, such as an open file."""
     _native.parse_text(
         _joined(lines),
         message,
-        True,
-        bool(allow_unknown_extension),
-        bool(allow_field_number),
-        bool(allow_unknown_field),
-        levels(max_depth, max_recursion_depth),
+        merge=True,
+        skip_extensions=allow_unknown_extension,
+        field_numbers=allow_field_number,
+        skip_unknown=allow_unknown_field,
+        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
 
 def _joined(lines: Iterable[str | bytes]) -> bytes:
-    encoded = (it.encode(errors="surrogatepass") if isinstance(it, str) else it for it in lines)
+    encoded = (
+        line.encode(errors="surrogatepass") if isinstance(line, str) else line for line in lines
+    )
     return b"\n".join([line.removesuffix(b"\n") for line in encoded])
-
-
-def _style(indent: int, *flags: object) -> tuple[int, ...]:
-    return (*map(bool, flags), max(indent, 0))
 
 
 def MessageToString(
@@ -185,18 +166,18 @@ def MessageToString(
     `message_formatter(message, indent, as_one_line)` is asked about a copy of each message, and
     may return text to stand for its fields.
     """
-    style = _style(
-        indent,
-        as_utf8,
-        as_one_line,
-        use_short_repeated_primitives,
-        pointy_brackets,
-        use_index_order,
-        use_field_number,
-        print_unknown_fields,
-        force_colon,
+    style = _native.TextStyle(
+        as_utf8=as_utf8,
+        as_one_line=as_one_line,
+        short_lists=use_short_repeated_primitives,
+        pointy_brackets=pointy_brackets,
+        index_order=use_index_order,
+        field_numbers=use_field_number,
+        unknown_fields=print_unknown_fields,
+        force_colon=force_colon,
+        indent=indent,
     )
-    return _native.print_text(message, style, message_formatter, True)
+    return _native.print_text(message, style, message_formatter, trim=True)
 
 
 def MessageToBytes(message: Message, **options: Any) -> bytes:
@@ -220,18 +201,18 @@ def PrintMessage(
     force_colon: bool = False,
 ) -> None:
     """Write the text of `message` to `out`."""
-    style = _style(
-        indent,
-        as_utf8,
-        as_one_line,
-        use_short_repeated_primitives,
-        pointy_brackets,
-        use_index_order,
-        use_field_number,
-        print_unknown_fields,
-        force_colon,
+    style = _native.TextStyle(
+        as_utf8=as_utf8,
+        as_one_line=as_one_line,
+        short_lists=use_short_repeated_primitives,
+        pointy_brackets=pointy_brackets,
+        index_order=use_index_order,
+        field_numbers=use_field_number,
+        unknown_fields=print_unknown_fields,
+        force_colon=force_colon,
+        indent=indent,
     )
-    out.write(_native.print_text(message, style, message_formatter, False))
+    out.write(_native.print_text(message, style, message_formatter, trim=False))
 
 
 def PrintField(
@@ -249,19 +230,21 @@ def PrintField(
     force_colon: bool = False,
 ) -> None:
     """Write a field's name and one value to `out`. For a repeated field, give one element."""
-    style = _style(
-        indent,
-        as_utf8,
-        as_one_line,
-        use_short_repeated_primitives,
-        pointy_brackets,
-        use_index_order,
-        False,
-        print_unknown_fields,
-        force_colon,
+    style = _native.TextStyle(
+        as_utf8=as_utf8,
+        as_one_line=as_one_line,
+        short_lists=use_short_repeated_primitives,
+        pointy_brackets=pointy_brackets,
+        index_order=use_index_order,
+        field_numbers=False,
+        unknown_fields=print_unknown_fields,
+        force_colon=force_colon,
+        indent=indent,
     )
     owner = field.containing_type.full_name
-    out.write(_native.print_text_field(owner, field.number, value, style, message_formatter, True))
+    out.write(
+        _native.print_text_field(owner, field.number, value, style, message_formatter, named=True)
+    )
 
 
 def PrintFieldValue(
@@ -279,16 +262,18 @@ def PrintFieldValue(
     force_colon: bool = False,
 ) -> None:
     """Write one value of a field to `out`, without the field's name."""
-    style = _style(
-        indent,
-        as_utf8,
-        as_one_line,
-        use_short_repeated_primitives,
-        pointy_brackets,
-        use_index_order,
-        False,
-        print_unknown_fields,
-        force_colon,
+    style = _native.TextStyle(
+        as_utf8=as_utf8,
+        as_one_line=as_one_line,
+        short_lists=use_short_repeated_primitives,
+        pointy_brackets=pointy_brackets,
+        index_order=use_index_order,
+        field_numbers=False,
+        unknown_fields=print_unknown_fields,
+        force_colon=force_colon,
+        indent=indent,
     )
     owner = field.containing_type.full_name
-    out.write(_native.print_text_field(owner, field.number, value, style, message_formatter, False))
+    out.write(
+        _native.print_text_field(owner, field.number, value, style, message_formatter, named=False)
+    )

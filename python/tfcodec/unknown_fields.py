@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfcodec._native import Message
 
 if TYPE_CHECKING:
-    from tfcodec._native import _UnknownFields
+    from tfcodec._native import UnknownRecord
 
 __all__ = ["UnknownField", "UnknownFieldSet"]
 
@@ -31,15 +31,12 @@ class UnknownFieldSet:
             raise TypeError(f"expected a tfcodec message, not {type(msg).__name__}")
         self._fill(msg._unknown_fields())
 
-    def _fill(self, fields: _UnknownFields) -> UnknownFieldSet:
-        self._fields: list[UnknownField] = [
-            UnknownField(
-                number,
-                wire_type,
-                object.__new__(UnknownFieldSet)._fill(data) if isinstance(data, list) else data,
-            )
-            for number, wire_type, data in fields
-        ]
+    def _fill(self, records: list[UnknownRecord]) -> UnknownFieldSet:
+        self._fields: list[UnknownField] = []
+        for record in records:
+            data = record["data"]
+            value = object.__new__(UnknownFieldSet)._fill(data) if isinstance(data, list) else data
+            self._fields.append(UnknownField(record["field_number"], record["wire_type"], value))
         return self
 
     def __len__(self) -> int:

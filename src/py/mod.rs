@@ -16,13 +16,12 @@ mod stream;
 
 use pyo3::prelude::*;
 
-#[cfg(not(feature = "memcheck"))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 // Messages count references without atomics, and rely on the GIL.
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    ffi::install_allocator();
+    ffi::enter_interpreter(module.py())?;
+    errors::register(module)?;
     messages::register(module)?;
     containers::register(module)?;
     formats::register(module)?;

@@ -57,8 +57,8 @@ def describe(message):
     }
 
 
-def test_the_schema_has_174_message_types():
-    assert len(oracle.MESSAGE_NAMES) == 174
+def test_the_schema_has_363_message_types():
+    assert len(oracle.MESSAGE_NAMES) == 363
 
 
 @pytest.mark.parametrize("name", oracle.MESSAGE_NAMES)

@@ -1,7 +1,7 @@
 """Messages pass between tfcodec and google.protobuf."""
 
 import pytest
-from google.protobuf import timestamp_pb2, wrappers_pb2
+from google.protobuf import field_mask_pb2, wrappers_pb2
 
 import corpus
 import oracle
@@ -30,8 +30,8 @@ def test_a_type_that_the_other_side_lacks_is_named():
         tfcodec.ConversionError, match=r"import tensorflow\.core\.framework\.remote_"
     ):
         to_google(tfcodec.RemoteFusedGraphExecuteInfo())
-    with pytest.raises(tfcodec.ConversionError, match=r"google\.protobuf\.Timestamp"):
-        from_google(timestamp_pb2.Timestamp())
+    with pytest.raises(tfcodec.ConversionError, match=r"google\.protobuf\.FieldMask"):
+        from_google(field_mask_pb2.FieldMask())
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,21 @@ def test_a_google_message_is_copied_in(take):
     take(graph, node)
     node.Clear()
     assert oracle.to_upb(graph) == expected
+
+
+def test_a_google_copy_is_equal_wherever_messages_are_compared():
+    fields = {"name": "a", "input": ["b"], "attr": {"T": {"i": 1}}}
+    ours = tfcodec.GraphDef(node=[fields])
+    theirs = to_google(ours, upb.GraphDef)
+    node, their_node = ours.node[0], theirs.node[0]
+    assert ours == theirs and theirs == ours and not ours != theirs  # noqa: SIM202
+    assert ours.node == theirs.node and ours.node == list(theirs.node)
+    assert node.input == their_node.input and node.attr == their_node.attr
+    assert their_node in ours.node and their_node.attr["T"] in node.attr.values()
+    assert (ours.node.index(their_node), ours.node.count(their_node)) == (0, 1)
+    ours.node.remove(their_node)
+    assert ours != theirs and theirs != ours and ours.node != theirs.node
+    assert tfcodec.GraphDef() != upb.CostGraphDef()
 
 
 def test_a_constructor_takes_a_google_submessage():

@@ -131,7 +131,7 @@ def test_every_name_of_package_tensorflow_is_exported():
         elif isinstance(theirs, upb.EnumTypeWrapper):
             assert getattr(tfcodec, name).items() == theirs.items()
         elif theirs in list(upb.CLASSES.values()):
-            assert getattr(tfcodec, name) is tfcodec.message_type(f"tensorflow.{name}")
+            assert getattr(tfcodec, name) is tfcodec.message_type(theirs.DESCRIPTOR.full_name)
 
 
 def test_every_message_is_in_the_module_that_tensorflow_has_it_in():

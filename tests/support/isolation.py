@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 HANG_SECONDS = 600
-RESERVED_BYTES = 2**30
+RESERVED_BYTES = 2**28
 """Address space that the allocator reserves without using it. The data limit counts that too."""
 
 

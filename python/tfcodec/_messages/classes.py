@@ -73,15 +73,15 @@ def _method(name: str, module: str, function: str) -> object:
 
 def decorate(cls: type[_native.Message], full_name: str) -> None:
     """Add to a new class all that is not a field. The native module calls this once per type."""
-    path, _, fields, _, messages, enums = _native.describe_message(full_name)
-    attributes = dict(names.members(messages, enums))
+    schema = _native.schema_message(full_name)
+    attributes = dict(names.members(schema.messages, schema.enums))
     attributes["DESCRIPTOR"] = _OnFirstUse("DESCRIPTOR", _descriptor, full_name)
-    for field in fields:
-        attributes[f"{field[0].upper()}_FIELD_NUMBER"] = field[2]
+    for field in schema.fields:
+        attributes[f"{field.name.upper()}_FIELD_NUMBER"] = field.number
     module, methods = METHODS.get(full_name, ("", {}))
     for name, function in methods.items():
         attributes[name] = _OnFirstUse(name, _method, name, module, function)
     if full_name != f"tensorflow.{cls.__qualname__}":
-        attributes["__module__"] = names.module_name(path)
+        attributes["__module__"] = names.module_name(schema.path)
     for name, value in attributes.items():
         setattr(cls, name, value)

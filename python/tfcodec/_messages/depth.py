@@ -1,6 +1,6 @@
 """The two keywords that limit nesting in text and JSON."""
 
-_MAX_DEPTH = 10_000
+from tfcodec._native import MAX_DEPTH
 
 
 def levels(max_depth: int, max_recursion_depth: int | None) -> int:
@@ -9,4 +9,4 @@ def levels(max_depth: int, max_recursion_depth: int | None) -> int:
         return max_depth
     if max_recursion_depth < 1:
         raise ValueError("max_recursion_depth must be at least 1")
-    return min(max_recursion_depth - 1, _MAX_DEPTH)
+    return min(max_recursion_depth - 1, MAX_DEPTH)

@@ -20,19 +20,8 @@ G = TypeVar("G", bound=GoogleMessage)
 M = TypeVar("M", bound=Message)
 
 
-def _is_google_class(cls: object) -> bool:
-    # If nothing has imported protobuf, this cannot be one of its classes.
-    module = sys.modules.get("google.protobuf.message")
-    return module is not None and isinstance(cls, type) and issubclass(cls, module.Message)
-
-
 def is_google(message: object) -> TypeGuard[GoogleMessage]:
-    return _is_google_class(type(message))
-
-
-def _full_name(message_or_class: Any) -> str:
-    name: str = message_or_class.DESCRIPTOR.full_name
-    return name
+    return _native.google_type_name(type(message)) is not None
 
 
 @overload
@@ -47,14 +36,14 @@ def to_google(message: Message, cls: type[G] | None = None) -> Any:
     """
     if not isinstance(message, Message):
         raise TypeError(f"expected a tfcodec message, not {type(message).__name__}")
-    name = _full_name(message)
+    name = message.DESCRIPTOR.full_name
     if cls is None:
         cls = _registered(name, message.DESCRIPTOR.file.name)
-    elif not _is_google_class(cls):
+    elif not isinstance(cls, type) or (theirs := _native.google_type_name(cls)) is None:
         raise TypeError(f"expected a google.protobuf message class, not {cls!r}")
-    # TensorBoard has its own copy of the schema, in another package.
-    elif _full_name(cls).partition(".")[2] != name.partition(".")[2]:
-        raise TypeError(f"cannot convert a {name} to a {_full_name(cls)}")
+    # Other libraries have their own copies of the schema, in other packages.
+    elif theirs.partition(".")[2] != name.partition(".")[2]:
+        raise TypeError(f"cannot convert a {name} to a {theirs}")
     copy = cls()
     copy.ParseFromString(message.SerializeToString())
     return copy
@@ -62,16 +51,14 @@ def to_google(message: Message, cls: type[G] | None = None) -> Any:
 
 def from_google(message: GoogleMessage) -> Any:
     """A copy of one of google.protobuf's messages as the tfcodec message of the same type."""
-    if not is_google(message):
+    name = _native.google_type_name(type(message))
+    if name is None:
         raise TypeError(f"expected a google.protobuf message, not {type(message).__name__}")
-    name = _full_name(message)
-    if name.startswith("tensorboard."):
-        name = f"tensorflow.{name.removeprefix('tensorboard.')}"
     try:
         cls = _native.message_class(name)
     except KeyError:
-        raise ConversionError(f"tfcodec has no message type {_full_name(message)}") from None
-    return cls.FromString(message.SerializePartialToString(), max_depth=10_000)
+        raise ConversionError(f"tfcodec has no message type {name}") from None
+    return cls.FromString(message.SerializePartialToString(), max_depth=_native.MAX_DEPTH)
 
 
 def expect(message: object, *classes: type[M]) -> M:

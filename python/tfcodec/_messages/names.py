@@ -58,8 +58,9 @@ def members(messages: Iterable[str], enums: Iterable[str]) -> Iterator[tuple[str
 
 
 def _package_types() -> tuple[list[str], list[str]]:
-    files = [file for file in _native.describe_files() if file[1] == "tensorflow"]
-    return [m for file in files for m in file[5]], [e for file in files for e in file[6]]
+    files = [file for file in _native.schema_files() if file.package == "tensorflow"]
+    messages = [name for file in files for name in file.messages]
+    return messages, [name for file in files for name in file.enums]
 
 
 def public_names(homes: Mapping[str, str]) -> list[str]:
@@ -95,12 +96,12 @@ def fill_module(namespace: dict[str, object], path: str) -> Callable[[str], obje
 
     Returns the module's `__getattr__`, which leaves descriptors unbuilt until one is asked for.
     """
-    files = {file[0]: file for file in _native.describe_files()}
+    files = {file.path: file for file in _native.schema_files()}
     paths = [path]
     for exported in paths:
-        *_, public, messages, enums = files[exported]
-        namespace.update(members(messages, enums))
-        paths += public
+        file = files[exported]
+        namespace.update(members(file.messages, file.enums))
+        paths += file.public_imports
 
     def attribute(name: str) -> object:
         if name != "DESCRIPTOR":

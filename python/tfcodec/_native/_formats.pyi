@@ -10,30 +10,61 @@ from ._messages import Message
 
 _Formatter: TypeAlias = Callable[[Message, int, bool], str | None]
 
+class TextStyle:
+    def __init__(
+        self,
+        *,
+        as_utf8: bool,
+        as_one_line: bool,
+        short_lists: bool,
+        pointy_brackets: bool,
+        index_order: bool,
+        field_numbers: bool,
+        unknown_fields: bool,
+        force_colon: bool,
+        indent: int,
+    ) -> None: ...
+
 def print_text(
-    message: Message, style: tuple[int, ...], formatter: _Formatter | None, trim: bool
+    message: Message, style: TextStyle, formatter: _Formatter | None, trim: bool
 ) -> str: ...
 def print_text_field(
     owner: str,
     number: int,
     value: object,
-    style: tuple[int, ...],
+    style: TextStyle,
     formatter: _Formatter | None,
     named: bool,
 ) -> str: ...
 def parse_text(
     text: str | ReadableBuffer,
     message: Message,
+    *,
     merge: bool,
-    allow_unknown_extension: bool,
-    allow_field_number: bool,
-    allow_unknown_field: bool,
+    skip_extensions: bool,
+    field_numbers: bool,
+    skip_unknown: bool,
     max_depth: int,
 ) -> None: ...
 def print_json(
-    message: Message, flags: tuple[bool, ...], indent: str | None, ensure_ascii: bool
+    message: Message,
+    *,
+    print_defaults: bool,
+    declared_names: bool,
+    enum_numbers: bool,
+    unquote_int64: bool,
+    sort_keys: bool,
+    indent: str | None,
+    ensure_ascii: bool,
 ) -> str: ...
-def to_dict(message: Message, flags: tuple[bool, ...]) -> Any: ...
+def to_dict(
+    message: Message,
+    *,
+    print_defaults: bool,
+    declared_names: bool,
+    enum_numbers: bool,
+    unquote_int64: bool,
+) -> Any: ...
 def parse_json(
     text: str | ReadableBuffer, message: Message, ignore_unknown_fields: bool, max_depth: int
 ) -> None: ...

@@ -7,7 +7,18 @@ from collections.abc import (
     MutableSequence,
     Sequence,
 )
-from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias, TypeVar, final, overload
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    NoReturn,
+    Protocol,
+    Self,
+    TypedDict,
+    TypeVar,
+    final,
+    overload,
+)
 
 from _typeshed import ReadableBuffer, SupportsRead, SupportsRichComparison, SupportsWrite
 from numpy.typing import DTypeLike, NDArray
@@ -19,34 +30,61 @@ _M = TypeVar("_M", bound=Message)
 _S = TypeVar("_S", bound=bool | int | float | str | bytes)
 _T = TypeVar("_T")
 
-# Path, package, syntax, imports, public imports, top-level messages, top-level enums.
-_FileRow: TypeAlias = tuple[
-    str, str, Literal["proto2", "proto3"], list[str], list[str], list[str], list[str]
-]
-# Name, JSON name, number, type, repeated, has presence, packed, deprecated, type name, oneof.
-_FieldRow: TypeAlias = tuple[str, str, int, int, bool, bool, bool, bool, str | None, int | None]
-# File, is a map entry, fields, oneofs, nested messages, nested enums.
-_MessageRow: TypeAlias = tuple[str, bool, list[_FieldRow], list[str], list[str], list[str]]
-_UnknownFields: TypeAlias = list[tuple[int, int, int | bytes | _UnknownFields]]
+DEFAULT_DEPTH: Final[int]
+MAX_DEPTH: Final[int]
+
+class SchemaFile(Protocol):
+    path: str
+    package: str
+    is_proto3: bool
+    imports: list[str]
+    public_imports: list[str]
+    messages: list[str]
+    enums: list[str]
+
+class SchemaField(Protocol):
+    name: str
+    json_name: str
+    number: int
+    kind: int
+    type_name: str | None
+    is_repeated: bool
+    has_presence: bool
+    is_packed: bool
+    is_deprecated: bool
+    oneof_index: int | None
+
+class SchemaMessage(Protocol):
+    path: str
+    is_map_entry: bool
+    fields: list[SchemaField]
+    oneofs: list[str]
+    messages: list[str]
+    enums: list[str]
+
+class UnknownRecord(TypedDict):
+    field_number: int
+    wire_type: int
+    data: int | bytes | list[UnknownRecord]
 
 class Message:
     DESCRIPTOR: ClassVar[Descriptor]
     __hash__: ClassVar[None]  # type: ignore[assignment]
     @classmethod
     def FromString(
-        cls, data: ReadableBuffer, /, *, max_depth: int = 100, threads: int | None = None
+        cls, data: ReadableBuffer, /, *, max_depth: int = ..., threads: int | None = None
     ) -> Self: ...
     def ParseFromString(
-        self, data: ReadableBuffer, /, *, max_depth: int = 100, threads: int | None = None
+        self, data: ReadableBuffer, /, *, max_depth: int = ..., threads: int | None = None
     ) -> int: ...
     def MergeFromString(
-        self, data: ReadableBuffer, /, *, max_depth: int = 100, threads: int | None = None
+        self, data: ReadableBuffer, /, *, max_depth: int = ..., threads: int | None = None
     ) -> int: ...
     def SerializeToString(self, *, deterministic: bool | None = None) -> bytes: ...
     def SerializePartialToString(self, *, deterministic: bool | None = None) -> bytes: ...
     @classmethod
     def parse_delimited(
-        cls, stream: SupportsRead[bytes], *, max_depth: int = 100
+        cls, stream: SupportsRead[bytes], *, max_depth: int = ..., max_size: int = ...
     ) -> Self | None: ...
     def write_delimited(self, stream: SupportsWrite[bytes]) -> None: ...
     def ByteSize(self) -> int: ...
@@ -66,9 +104,13 @@ class Message:
     def __contains__(self, name: str, /) -> bool: ...
     def __copy__(self) -> Self: ...
     def __deepcopy__(self, memo: object, /) -> Self: ...
-    def _unknown_fields(self) -> _UnknownFields: ...
+    def _unknown_fields(self) -> list[UnknownRecord]: ...
     def _buffer(self, field_name: str, /) -> memoryview: ...
     def _set_buffer(self, field_name: str, data: object, /) -> None: ...
+
+# The bases of the containers, and of what `keys()`, `values()` and `items()` return.
+class Container: ...
+class MapView: ...
 
 @final
 class RepeatedScalarContainer(MutableSequence[_S]):
@@ -144,6 +186,8 @@ class MessageMap(Mapping[_K, _M]):
     def GetEntryClass(self) -> type[Message]: ...
 
 def message_class(full_name: str, /) -> type[Message]: ...
-def describe_files() -> list[_FileRow]: ...
-def describe_message(full_name: str, /) -> _MessageRow: ...
-def describe_enum(full_name: str, /) -> tuple[str, list[tuple[str, int]]]: ...
+def describe_files() -> list[tuple[str, str, str, list[str], list[str], list[str], list[str]]]: ...
+def schema_files() -> list[SchemaFile]: ...
+def schema_message(full_name: str, /) -> SchemaMessage: ...
+def schema_enum(full_name: str, /) -> dict[str, int]: ...
+def google_type_name(cls: type, /) -> str | None: ...

@@ -84,7 +84,7 @@ fn items<'py>(
             items.push(item?);
         }
     }
-    PyList::new(py, items)
+    ffi::new_list(py, &mut items, 0)
 }
 
 pub fn list<'py>(this: &Bound<'py, Container>) -> PyResult<Bound<'py, PyList>> {

@@ -67,15 +67,12 @@ impl Cursor {
             Gil::new(Cell::new(0)),
         );
         Ok(classes[class]
-            .instance(
-                py,
-                Self {
-                    container,
-                    position,
-                    part,
-                    version,
-                },
-            )?
+            .instance(py, || Self {
+                container,
+                position,
+                part,
+                version,
+            })?
             .into_any())
     }
 
@@ -174,7 +171,7 @@ impl MapView {
         let class = CLASSES[part as usize].get_or_try_init(py, || Self::class(py, part))?;
         let container = Gil::new(Held::new(container.clone()));
         class
-            .instance(py, Self { container, part })
+            .instance(py, || Self { container, part })
             .map(Bound::into_any)
     }
 

@@ -10,5 +10,7 @@ pub mod repeated;
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<container::Container>()?;
+    module.add_class::<iterate::MapView>()?;
     container::register(module)
 }

@@ -6,7 +6,7 @@ use std::iter::{empty, once};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyDict, PyList, PySequence};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::array;
@@ -17,6 +17,7 @@ use super::indexing::{
 use crate::py::ffi::{Arguments, Collection, KeywordMethod, UnaryMethod};
 use crate::py::messages::construct::construct;
 use crate::py::messages::convert::element_to_python;
+use crate::py::messages::google;
 use crate::py::messages::message::Message;
 use crate::reflect::{Element, Sequence};
 use crate::schema::Kind;
@@ -159,6 +160,9 @@ impl Repeated {
         let other = match (op, other.cast::<Self>(), other.cast::<PyList>()) {
             (CompareOp::Eq | CompareOp::Ne, Ok(other), _) => list(other.as_super())?,
             (CompareOp::Eq | CompareOp::Ne, _, Ok(other)) => other.clone(),
+            (CompareOp::Eq | CompareOp::Ne, ..) if google::is_repeated_field(other)? => {
+                other.cast::<PySequence>()?.to_list()?
+            }
             _ => return Ok(py.NotImplemented()),
         };
         let same = Self::len(this.as_super()) == other.len() && list(this.as_super())?.eq(other)?;

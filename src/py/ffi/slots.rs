@@ -8,15 +8,15 @@ use std::ptr::null_mut;
 use pyo3::PyClass;
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, Py_ssize_t, PyObject};
-use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple, PyType};
 
 use super::Subtype;
+use crate::py::errors::unwound;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// Runs a slot's body, turning an error or a panic into an exception and `failed`.
+/// Runs a slot's body, turning an error or an unwind into an exception and `failed`.
 #[inline(always)]
 fn run<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> R {
     #[cold]
@@ -28,11 +28,11 @@ fn run<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> 
     // SAFETY: only slots call this, so the GIL is held.
     let py = unsafe { Python::assume_attached() };
     let outcome = catch_unwind(AssertUnwindSafe(|| body(py).map_err(raise).ok()));
-    let panicked = |_| {
-        raise(PanicException::new_err("internal error in tfcodec"));
+    let caught = |payload| {
+        raise(unwound(payload));
         None
     };
-    outcome.unwrap_or_else(panicked).unwrap_or(failed)
+    outcome.unwrap_or_else(caught).unwrap_or(failed)
 }
 
 /// # Safety
@@ -149,7 +149,7 @@ impl<'py> Arguments<'_, 'py> {
                     while ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut name, &mut value) != 0
                     {
                         let [name, value] =
-                            [name, value].map(|it| Bound::from_borrowed_ptr(dict.py(), it));
+                            [name, value].map(|object| Bound::from_borrowed_ptr(dict.py(), object));
                         each(&name, &value)?;
                     }
                 }
@@ -176,7 +176,7 @@ slots! {
         if !positional.is_empty() {
             return Err(positional_arguments());
         }
-        let keywords = keywords.map(|it| it.cast()).transpose()?;
+        let keywords = keywords.map(|dict| dict.cast()).transpose()?;
         T::construct(&class, keywords.map_or(Arguments::None, Arguments::Dict)).map(Bound::into_ptr)
     }
     fn descriptor_get<T: Descriptor>(py, this: T; instance?, _class?) -> *mut PyObject = null_mut() => {
@@ -193,7 +193,7 @@ slots! {
         }
     }
     fn set_attribute<T: Attributes>(py, this: T, name: PyAny; value?) -> c_int = -1 => {
-        let raw = value.map_or(null_mut(), |it| it.as_ptr());
+        let raw = value.map_or(null_mut(), |value| value.as_ptr());
         match T::find(&this, &name) {
             Some(key) => T::set(&this, key, value.as_deref()).map(|()| 0),
             // SAFETY: the default slot, with this one's arguments.

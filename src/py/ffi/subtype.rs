@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use pyo3::prelude::*;
@@ -115,9 +116,14 @@ impl<T> Class<T> {
             .then(|| unsafe { object.cast_unchecked() })
     }
 
-    /// Makes an instance. Runs no Python code, as the class is not garbage-collected.
+    /// Makes an instance. Runs no Python code, as the class is not garbage-collected. `value` is
+    /// called once there is room for it, so it is only ever dropped as part of an object.
     #[inline(always)]
-    pub fn instance<'py>(&self, py: Python<'py>, value: T) -> PyResult<Bound<'py, T>> {
+    pub fn instance<'py>(
+        &self,
+        py: Python<'py>,
+        value: impl FnOnce() -> T,
+    ) -> PyResult<Bound<'py, T>> {
         const { assert!(size_of::<Instance<T>>() <= BLOCK) };
         // SAFETY: the memory is large enough, and is initialised before it is handed out.
         unsafe {
@@ -125,7 +131,7 @@ impl<T> Class<T> {
             if instance.is_null() {
                 return Err(pyo3::exceptions::PyMemoryError::new_err(()));
             }
-            ptr::write(&raw mut (*instance).value, value);
+            ptr::write(&raw mut (*instance).value, value());
             let object = ffi::PyObject_Init(instance.cast(), self.0.as_ptr().cast());
             Ok(Bound::from_owned_ptr(py, object).cast_into_unchecked())
         }
@@ -140,14 +146,16 @@ unsafe extern "C" fn deallocate<T>(object: *mut ffi::PyObject) {
     // SAFETY: `Class::instance` made the object, with a reference to its class.
     unsafe {
         let class = ffi::Py_TYPE(object);
-        ptr::drop_in_place(&raw mut (*object.cast::<Instance<T>>()).value);
+        let value = &raw mut (*object.cast::<Instance<T>>()).value;
+        // There is no caller to tell. A panic has printed its message, and the rest is dropped.
+        _ = catch_unwind(AssertUnwindSafe(|| ptr::drop_in_place(value)));
         FREE.get(Python::assume_attached()).give(object.cast());
         ffi::Py_DECREF(class.cast());
     }
 }
 
 /// The size of the memory of every instance.
-const BLOCK: usize = 48;
+const BLOCK: usize = size_of::<ffi::PyObject>() + 32;
 
 static FREE: Gil<FreeList> = Gil::new(FreeList {
     blocks: [const { Cell::new(ptr::null_mut()) }; 32],

@@ -6,7 +6,7 @@ use std::ptr;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyInt};
+use pyo3::types::{PyBytes, PyDict, PyInt, PyList};
 
 use super::Gil;
 use crate::wire::{Span, Writer};
@@ -27,6 +27,59 @@ pub fn exact_i64(object: &Bound<PyAny>) -> Option<i64> {
 pub fn index<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: returns a new reference, or null with an exception.
     unsafe { Bound::from_owned_ptr_or_err(object.py(), ffi::PyNumber_Index(object.as_ptr())) }
+}
+
+// PyO3's constructors panic where these raise `MemoryError`.
+
+#[inline]
+pub fn new_int(py: Python<'_>, value: i64) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: returns a new reference, or null with an exception.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromLongLong(value)) }
+}
+
+#[inline]
+pub fn new_uint(py: Python<'_>, value: u64) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: as above.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromUnsignedLongLong(value)) }
+}
+
+#[inline]
+pub fn new_float(py: Python<'_>, value: f64) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: as above.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyFloat_FromDouble(value)) }
+}
+
+#[inline]
+pub fn new_dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    // SAFETY: as above, and the object is a dict.
+    unsafe { Ok(Bound::from_owned_ptr_or_err(py, ffi::PyDict_New())?.cast_into_unchecked()) }
+}
+
+#[inline]
+pub fn new_bytes<'py>(py: Python<'py>, contents: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    // SAFETY: reads the slice, and returns new `bytes`, or null with an exception.
+    unsafe {
+        let bytes = ffi::PyBytes_FromStringAndSize(contents.as_ptr().cast(), contents.len() as _);
+        Ok(Bound::from_owned_ptr_or_err(py, bytes)?.cast_into_unchecked())
+    }
+}
+
+/// Moves the objects from `start` on into a list.
+#[inline]
+pub fn new_list<'py>(
+    py: Python<'py>,
+    objects: &mut Vec<Bound<'py, PyAny>>,
+    start: usize,
+) -> PyResult<Bound<'py, PyList>> {
+    let objects = objects.drain(start..);
+    // SAFETY: each place in the new list is given a reference before any other code can see it.
+    unsafe {
+        let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(objects.len() as _))?;
+        for (index, object) in objects.enumerate() {
+            ffi::PyList_SetItem(list.as_ptr(), index as _, object.into_ptr());
+        }
+        Ok(list.cast_into_unchecked())
+    }
 }
 
 /// Decodes UTF-8.
@@ -97,8 +150,7 @@ pub fn fill_with_bytes<'a>(
         // SAFETY: the buffer has `count` slots, each an owned reference or null. Those of a new
         // array are to `None`, so releasing them runs no Python code; nor does making `bytes`.
         unsafe {
-            let bytes = ffi::PyBytes_FromStringAndSize(value.as_ptr().cast(), value.len() as _);
-            let bytes = Bound::from_owned_ptr_or_err(py, bytes)?;
+            let bytes = new_bytes(py, value)?;
             let slot = slots.add(filled);
             let old = slot.read_unaligned();
             slot.write_unaligned(bytes.into_ptr());

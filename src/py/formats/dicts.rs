@@ -4,15 +4,15 @@ use std::cell::OnceCell;
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyList, PyMapping, PyString, PyTuple};
 
 use crate::json::{Error, Key, Sink, Source, Token};
 use crate::proto::FIELD_COUNT;
 use crate::py::ffi;
-use crate::py::ffi::{Gil, Held};
+use crate::py::ffi::{Gil, Held, OutOfMemory};
 use crate::py::messages::classes::name_of;
 use crate::py::messages::convert::as_str;
-use crate::syntax::output::Output;
+use crate::py::messages::strings;
 use crate::syntax::shortest;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -20,15 +20,11 @@ type Object<'py> = Bound<'py, PyAny>;
 static JSON_NAMES: Gil<[OnceCell<Held<PyString>>; FIELD_COUNT]> =
     Gil::new([const { OnceCell::new() }; FIELD_COUNT]);
 
-const RECENT: usize = 256;
-
 /// Makes Python values. Runs no Python code.
 pub struct Builder<'py> {
     py: Python<'py>,
     /// The elements of the lists that are open, which are made once their size is known.
     elements: Vec<Object<'py>>,
-    /// Strings to use again, by a hash of their identity: an integer, an address or a short text.
-    recent: Vec<Option<(i128, Object<'py>)>>,
     scratch: Vec<u8>,
 }
 
@@ -37,41 +33,15 @@ impl<'py> Builder<'py> {
         Self {
             py,
             elements: Vec::new(),
-            recent: Vec::new(),
             scratch: Vec::new(),
         }
     }
-
-    /// A string of what `write` writes, which is the same for the same `identity`.
-    #[inline(always)]
-    fn shared(&mut self, identity: i128, write: impl FnOnce(&mut Vec<u8>)) -> Object<'py> {
-        let slot = (((identity ^ identity >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)
-            as usize;
-        if let Some(Some((known, text))) = self.recent.get(slot)
-            && *known == identity
-        {
-            return text.clone();
-        }
-        let text = self.written(write);
-        // A small message is done before the table would pay for itself.
-        if self.recent.is_empty() && self.elements.len() > 8 {
-            self.recent.resize(RECENT, None);
-        }
-        if let Some(entry) = self.recent.get_mut(slot) {
-            *entry = Some((identity, text.clone()));
-        }
-        text
-    }
-
-    fn written(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Object<'py> {
-        self.scratch.clear();
-        write(&mut self.scratch);
-        new_str(self.py, &self.scratch)
-    }
 }
 
-fn new_str<'py>(py: Python<'py>, text: &[u8]) -> Object<'py> {
-    ffi::new_str(py, text).expect("memory for a str")
+/// Making a value fails only for lack of memory, which a [`Sink`] cannot return.
+#[inline]
+fn made<T>(value: PyResult<T>) -> T {
+    value.unwrap_or_else(|_| OutOfMemory::unwind())
 }
 
 impl<'py> Sink for Builder<'py> {
@@ -82,7 +52,7 @@ impl<'py> Sink for Builder<'py> {
 
     #[inline(always)]
     fn object(&mut self) -> Self::Object {
-        PyDict::new(self.py)
+        made(ffi::new_dict(self.py))
     }
 
     #[inline(always)]
@@ -123,11 +93,11 @@ impl<'py> Sink for Builder<'py> {
         _: &mut usize,
         value: impl FnOnce(&mut Self) -> Result<Self::Value, Error>,
     ) -> Result<(), Error> {
-        value(self).map(|it| self.elements.push(it))
+        value(self).map(|element| self.elements.push(element))
     }
 
     fn end_array(&mut self, start: usize) -> Result<Self::Value, Error> {
-        let list = PyList::new(self.py, self.elements.drain(start..));
+        let list = ffi::new_list(self.py, &mut self.elements, start);
         list.map(Bound::into_any).map_err(Error::foreign)
     }
 
@@ -137,12 +107,12 @@ impl<'py> Sink for Builder<'py> {
 
     #[inline]
     fn integer(&mut self, negative: bool, magnitude: u64, quoted: bool) -> Self::Value {
-        let signed = (magnitude as i64).wrapping_neg();
+        let (signed, mut digits) = ((magnitude as i64).wrapping_neg(), itoa::Buffer::new());
         match (quoted, negative) {
-            (true, true) => self.shared(signed.into(), |out| out.put_signed(signed)),
-            (true, false) => self.shared(magnitude.into(), |out| out.put_unsigned(magnitude)),
-            (false, true) => PyInt::new(self.py, signed).into_any(),
-            (false, false) => PyInt::new(self.py, magnitude).into_any(),
+            (true, true) => self.string(digits.format(signed).as_bytes()),
+            (true, false) => self.string(digits.format(magnitude).as_bytes()),
+            (false, true) => made(ffi::new_int(self.py, signed)),
+            (false, false) => made(ffi::new_uint(self.py, magnitude)),
         }
     }
 
@@ -151,30 +121,22 @@ impl<'py> Sink for Builder<'py> {
     }
 
     fn double(&mut self, value: f64) -> Self::Value {
-        PyFloat::new(self.py, value).into_any()
+        made(ffi::new_float(self.py, value))
     }
 
     fn word(&mut self, word: &'static str) -> Self::Value {
-        // The length keeps a word apart from its own start, and from every integer.
-        let identity = (word.len() as i128) << 64 | word.as_ptr().addr() as i128;
-        self.shared(identity, |out| out.put(word))
+        self.string(word.as_bytes())
     }
 
+    #[inline]
     fn string(&mut self, text: &[u8]) -> Self::Value {
-        if text.len() > 15 {
-            return new_str(self.py, text);
-        }
-        // The last byte is one that no integer or word has.
-        let mut identity = [0; 16];
-        identity[..text.len()].copy_from_slice(text);
-        identity[15] = 0x40 | text.len() as u8;
-        self.shared(i128::from_le_bytes(identity), |out| {
-            out.extend_from_slice(text)
-        })
+        made(strings::decode(self.py, text))
     }
 
     fn base64(&mut self, bytes: &[u8]) -> Self::Value {
-        self.written(|out| base64_simd::STANDARD.encode_append(bytes, out))
+        self.scratch.clear();
+        base64_simd::STANDARD.encode_append(bytes, &mut self.scratch);
+        made(ffi::new_str(self.py, &self.scratch))
     }
 }
 
@@ -227,7 +189,7 @@ fn other_token<'a>(value: &'a Object) -> Result<Token<'a>, Error> {
     } else if value.cast::<PyMapping>().is_ok() {
         return Ok(Token::Object);
     }
-    let number = match ffi::index(value).and_then(|it| it.extract()) {
+    let number = match ffi::index(value).and_then(|integer| integer.extract()) {
         Ok(integer) => return Ok(Token::Integer(integer)),
         Err(error) if is_refusal(py, &error) => value.extract().map(Token::Float),
         Err(error) => Err(error),
@@ -261,7 +223,7 @@ impl<'py> Source for Cursor<'py> {
             return Ok((dict.clone(), 0));
         }
         let copy = self.value.py().get_type::<PyDict>().call1((&self.value,));
-        let copy = copy.and_then(|it| Ok(it.cast_into()?));
+        let copy = copy.and_then(|dict| Ok(dict.cast_into()?));
         Ok((copy.map_err(Error::foreign)?, 0))
     }
 
@@ -285,8 +247,11 @@ impl<'py> Source for Cursor<'py> {
         let item = match list {
             Ok(list) => (*index < list.len()).then(|| list.get_item(*index)),
             Err(_) => {
-                let tuple = items.cast::<PyTuple>().ok().filter(|it| *index < it.len());
-                tuple.map(|it| it.get_item(*index))
+                let tuple = items
+                    .cast::<PyTuple>()
+                    .ok()
+                    .filter(|tuple| *index < tuple.len());
+                tuple.map(|tuple| tuple.get_item(*index))
             }
         };
         let Some(item) = item else { return Ok(false) };

@@ -2,30 +2,29 @@
 
 use pyo3::prelude::*;
 
+use super::Flag;
 use super::dicts::{Builder, Cursor};
 use super::text::{merge_into, with_snapshot, with_text};
 use crate::json;
 use crate::json::{Encoded, Mapping, ParseOptions, PrintOptions, Step};
 use crate::py::containers::container;
+use crate::py::errors::{JsonParseError, SerializeToJsonError};
 use crate::py::ffi;
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
 use crate::reflect::{Draft, Snapshot};
 use crate::syntax::Position;
 
-pyo3::import_exception!(tfcodec.json_format, ParseError);
-pyo3::import_exception!(tfcodec.json_format, SerializeToJsonError);
-
 /// The exception that Python raised on the way, if that is what `error` carries.
 fn raised(error: &mut json::Error) -> Option<PyErr> {
-    error.take_foreign()?.downcast().ok().map(|it| *it)
+    error.take_foreign()?.downcast().ok().map(|error| *error)
 }
 
 #[cold]
 pub(super) fn parse_error(mut error: json::Error) -> PyErr {
-    let (line, column) = error.position().map(|it| (it.line, it.column)).unzip();
+    let (line, column) = error.position().map(|at| (at.line, at.column)).unzip();
     raised(&mut error)
-        .unwrap_or_else(|| ParseError::new_err((error.to_string(), error.path(), line, column)))
+        .unwrap_or_else(|| JsonParseError::new_err((error.to_string(), error.path(), line, column)))
 }
 
 #[cold]
@@ -33,46 +32,62 @@ pub(super) fn print_error(mut error: json::Error) -> PyErr {
     raised(&mut error).unwrap_or_else(|| SerializeToJsonError::new_err(error.to_string()))
 }
 
-/// The fields of [`Mapping`], in order.
-type Flags = (bool, bool, bool, bool, bool);
-
-fn mapping(flags: Flags) -> Mapping {
-    Mapping {
-        always_print_fields_with_no_presence: flags.0,
-        preserving_proto_field_name: flags.1,
-        use_integers_for_enums: flags.2,
-        unquote_int64_if_possible: flags.3,
-        sort_keys: flags.4,
-    }
-}
-
 #[pyfunction]
+#[pyo3(signature = (
+    message, *, print_defaults, declared_names, enum_numbers, unquote_int64, sort_keys, indent,
+    ensure_ascii
+))]
+#[expect(clippy::too_many_arguments, reason = "Python gives them by name")]
 fn print_json<'py>(
     message: &Bound<'py, Message>,
-    flags: Flags,
+    print_defaults: Flag,
+    declared_names: Flag,
+    enum_numbers: Flag,
+    unquote_int64: Flag,
+    sort_keys: Flag,
     indent: Option<String>,
-    ensure_ascii: bool,
+    ensure_ascii: Flag,
 ) -> PyResult<Bound<'py, PyAny>> {
     let options = PrintOptions {
-        mapping: mapping(flags),
+        mapping: Mapping {
+            always_print_fields_with_no_presence: print_defaults.0,
+            preserving_proto_field_name: declared_names.0,
+            use_integers_for_enums: enum_numbers.0,
+            unquote_int64_if_possible: unquote_int64.0,
+            sort_keys: sort_keys.0,
+        },
         indent,
-        ensure_ascii,
+        ensure_ascii: ensure_ascii.0,
     };
-    let text = with_snapshot(message, |it| json::print_utf8(it, &options))?;
+    let text = with_snapshot(message, |snapshot| json::print_utf8(snapshot, &options))?;
     ffi::new_str(message.py(), &text.map_err(print_error)?)
 }
 
 #[pyfunction]
-fn to_dict<'py>(message: &Bound<'py, Message>, flags: Flags) -> PyResult<Bound<'py, PyAny>> {
+#[pyo3(signature = (message, *, print_defaults, declared_names, enum_numbers, unquote_int64))]
+fn to_dict<'py>(
+    message: &Bound<'py, Message>,
+    print_defaults: Flag,
+    declared_names: Flag,
+    enum_numbers: Flag,
+    unquote_int64: Flag,
+) -> PyResult<Bound<'py, PyAny>> {
+    let mapping = Mapping {
+        always_print_fields_with_no_presence: print_defaults.0,
+        preserving_proto_field_name: declared_names.0,
+        use_integers_for_enums: enum_numbers.0,
+        unquote_int64_if_possible: unquote_int64.0,
+        sort_keys: false,
+    };
     let (py, snapshot) = (message.py(), Snapshot::of(message.node())?);
-    let describe = || json::describe(&snapshot, mapping(flags), &mut Builder::new(py));
+    let describe = || json::describe(&snapshot, mapping, &mut Builder::new(py));
     ffi::without_gc(py, describe).map_err(print_error)
 }
 
-fn parse_options(ignore_unknown_fields: bool, max_depth: i64) -> PyResult<ParseOptions> {
+fn parse_options(ignore_unknown_fields: Flag, max_depth: i64) -> PyResult<ParseOptions> {
     let max_depth = serial::options(max_depth, None)?.max_depth;
     Ok(ParseOptions {
-        ignore_unknown_fields,
+        ignore_unknown_fields: ignore_unknown_fields.0,
         max_depth,
     })
 }
@@ -81,13 +96,13 @@ fn parse_options(ignore_unknown_fields: bool, max_depth: i64) -> PyResult<ParseO
 fn parse_json(
     text: &Bound<PyAny>,
     message: &Bound<Message>,
-    ignore_unknown_fields: bool,
+    ignore_unknown_fields: Flag,
     max_depth: i64,
 ) -> PyResult<()> {
     let options = parse_options(ignore_unknown_fields, max_depth)?;
     let (ty, fresh) = (message.node().ty(), message.node().is_blank());
     let refuse = |at: Position, why: &str| {
-        ParseError::new_err((format!("{at}: {why}"), "", at.line, at.column))
+        JsonParseError::new_err((format!("{at}: {why}"), "", at.line, at.column))
     };
     let encoded = with_text(text, refuse, |text| {
         json::encode_text(ty, text, &options, fresh)
@@ -99,7 +114,7 @@ fn parse_json(
 fn parse_dict(
     value: Bound<PyAny>,
     message: &Bound<Message>,
-    ignore_unknown_fields: bool,
+    ignore_unknown_fields: Flag,
     max_depth: i64,
 ) -> PyResult<()> {
     let options = parse_options(ignore_unknown_fields, max_depth)?;
@@ -119,15 +134,19 @@ fn apply(root: &Bound<Message>, encoded: Encoded) -> PyResult<()> {
     let mut entered: Vec<Option<Bound<Message>>> = Vec::new();
     for step in encoded.steps {
         let current = entered.last().map_or(Some(root), Option::as_ref);
-        let holding = |field| current.filter(|it| it.node().read().has(field));
+        let holding = |field| current.filter(|message| message.node().read().has(field));
         match step {
             Step::Enter(field) => {
-                let child = holding(field).and_then(|it| it.node().child(field, 0, None));
-                entered.push(child.map(|it| Message::wrap(root.py(), it)).transpose()?);
+                let child = holding(field).and_then(|parent| parent.node().child(field, 0, None));
+                entered.push(
+                    child
+                        .map(|node| Message::wrap(root.py(), node))
+                        .transpose()?,
+                );
             }
             Step::Clear(field) => {
                 if let Some(message) = holding(field) {
-                    container::detach(message, |it| it.id == field.id)?;
+                    container::detach(message, |held| held.id == field.id)?;
                     message.node().write().clear(field);
                 }
             }

@@ -4,6 +4,8 @@ use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use super::Flag;
+use crate::py::errors::TextParseError;
 use crate::py::ffi;
 use crate::py::messages::classes::find;
 use crate::py::messages::convert::scalar_from_python;
@@ -18,8 +20,6 @@ use crate::text::{ParseOptions, PrintOptions, Printer};
 use crate::tree::{Merge, Node};
 use crate::wire::{EncodeError, Span};
 
-pyo3::import_exception!(tfcodec.text_format, ParseError);
-
 /// Below these sizes, the work takes less time than taking the GIL back may.
 const PARSED_WITHOUT_GIL_FROM: usize = 256 << 10;
 const PRINTED_WITHOUT_GIL_FROM: usize = 64 << 10;
@@ -28,7 +28,7 @@ impl From<text::Error> for PyErr {
     #[cold]
     fn from(error: text::Error) -> Self {
         let Position { line, column } = error.position;
-        ParseError::new_err((error.to_string(), line, column))
+        TextParseError::new_err((error.to_string(), line, column))
     }
 }
 
@@ -41,7 +41,7 @@ pub(super) fn with_text<R: Send>(
 ) -> PyResult<R> {
     let buffer;
     let py = text.py();
-    let encoded = match text.cast::<PyString>().map(|it| it.to_str()) {
+    let encoded = match text.cast::<PyString>().map(|text| text.to_str()) {
         Ok(Ok(text)) => Ok(text),
         Ok(Err(error)) if !error.is_instance_of::<PyUnicodeEncodeError>(py) => return Err(error),
         other => {
@@ -90,31 +90,51 @@ pub(in crate::py) fn to_text<'py>(
     ffi::new_str(message.py(), &text)
 }
 
-/// The fields of [`PrintOptions`], in order.
-type Style = (bool, bool, bool, bool, bool, bool, bool, bool, u16);
+/// How to lay text out.
+#[pyclass(frozen, module = "tfcodec._native")]
+struct TextStyle(PrintOptions);
 
-fn print_options(style: Style) -> PrintOptions {
-    PrintOptions {
-        as_utf8: style.0,
-        as_one_line: style.1,
-        use_short_repeated_primitives: style.2,
-        pointy_brackets: style.3,
-        use_index_order: style.4,
-        use_field_number: style.5,
-        print_unknown_fields: style.6,
-        force_colon: style.7,
-        indent: style.8,
+#[pymethods]
+impl TextStyle {
+    #[new]
+    #[pyo3(signature = (
+        *, as_utf8, as_one_line, short_lists, pointy_brackets, index_order, field_numbers,
+        unknown_fields, force_colon, indent
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "Python gives them by name")]
+    fn new(
+        as_utf8: Flag,
+        as_one_line: Flag,
+        short_lists: Flag,
+        pointy_brackets: Flag,
+        index_order: Flag,
+        field_numbers: Flag,
+        unknown_fields: Flag,
+        force_colon: Flag,
+        indent: i64,
+    ) -> PyResult<Self> {
+        Ok(Self(PrintOptions {
+            as_utf8: as_utf8.0,
+            as_one_line: as_one_line.0,
+            use_short_repeated_primitives: short_lists.0,
+            pointy_brackets: pointy_brackets.0,
+            use_index_order: index_order.0,
+            use_field_number: field_numbers.0,
+            print_unknown_fields: unknown_fields.0,
+            force_colon: force_colon.0,
+            indent: indent.max(0).try_into()?,
+        }))
     }
 }
 
 /// Prints with the GIL held, asking `formatter` about each message until it raises.
 fn formatted<'py>(
     py: Python<'py>,
-    (style, trim): (Style, bool),
+    options: &PrintOptions,
+    trim: bool,
     formatter: Option<&Bound<PyAny>>,
     print: impl FnOnce(&mut Printer) -> Result<(), EncodeError>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let options = print_options(style);
     let mut failure = None;
     let mut ask = |snapshot: &Snapshot, indent: usize| {
         let formatter = formatter.filter(|_| failure.is_none())?;
@@ -123,7 +143,7 @@ fn formatted<'py>(
             .and_then(|answer| answer.extract::<Option<String>>());
         answer.map_err(|error| failure = Some(error)).ok()?
     };
-    let mut printer = Printer::new(&options, Some(&mut ask));
+    let mut printer = Printer::new(options, Some(&mut ask));
     let text = print(&mut printer).map(|()| printer.finish(trim));
     match failure {
         Some(error) => Err(error),
@@ -134,16 +154,16 @@ fn formatted<'py>(
 #[pyfunction]
 fn print_text<'py>(
     message: &Bound<'py, Message>,
-    style: Style,
+    style: &TextStyle,
     formatter: Option<&Bound<PyAny>>,
     trim: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     if formatter.is_none() {
-        return to_text(message, &print_options(style), trim);
+        return to_text(message, &style.0, trim);
     }
     let snapshot = Snapshot::of(message.node())?;
-    formatted(message.py(), (style, trim), formatter, |it| {
-        it.root(&snapshot)
+    formatted(message.py(), &style.0, trim, formatter, |printer| {
+        printer.root(&snapshot)
     })
 }
 
@@ -153,7 +173,7 @@ fn print_text_field<'py>(
     owner: &str,
     number: u32,
     value: &Bound<'py, PyAny>,
-    style: Style,
+    style: &TextStyle,
     formatter: Option<&Bound<PyAny>>,
     named: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
@@ -169,7 +189,8 @@ fn print_text_field<'py>(
     };
     formatted(
         value.py(),
-        (style, false),
+        &style.0,
+        false,
         formatter,
         |printer| match named {
             true => printer.field(field, &item),
@@ -179,20 +200,23 @@ fn print_text_field<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (
+    text, message, *, merge, skip_extensions, field_numbers, skip_unknown, max_depth
+))]
 fn parse_text(
     text: &Bound<PyAny>,
     message: &Bound<Message>,
     merge: bool,
-    allow_unknown_extension: bool,
-    allow_field_number: bool,
-    allow_unknown_field: bool,
+    skip_extensions: Flag,
+    field_numbers: Flag,
+    skip_unknown: Flag,
     max_depth: i64,
 ) -> PyResult<()> {
     let options = ParseOptions {
         merge,
-        allow_unknown_field,
-        allow_unknown_extension,
-        allow_field_number,
+        allow_unknown_field: skip_unknown.0,
+        allow_unknown_extension: skip_extensions.0,
+        allow_field_number: field_numbers.0,
         max_depth: serial::options(max_depth, None)?.max_depth,
     };
     let (node, ty) = (message.node(), message.node().ty());
@@ -228,6 +252,7 @@ fn nearest_name(name: &Bound<PyString>, known: Vec<String>) -> Option<String> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<TextStyle>()?;
     module.add_function(wrap_pyfunction!(print_text, module)?)?;
     module.add_function(wrap_pyfunction!(print_text_field, module)?)?;
     module.add_function(wrap_pyfunction!(parse_text, module)?)?;

@@ -6,6 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyType};
 
 use super::field::FieldAttribute;
@@ -72,8 +73,10 @@ fn create(py: Python, ty: &'static MessageType) -> PyResult<&'static Class<Messa
     for field in ty.fields {
         object.setattr(field.name, FieldAttribute::create(py, field)?)?;
     }
-    py.import("tfcodec._messages.classes")?
-        .call_method1("decorate", (object, ty.full_name))?;
+    // Kept, since nothing can be imported while the interpreter exits.
+    static DECORATE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let decorate = DECORATE.import(py, "tfcodec._messages.classes", "decorate")?;
+    decorate.call1((object, ty.full_name))?;
 
     // Another thread may have made the class meanwhile. The first to get here wins.
     let class = CLASSES.get(py)[ty.id].get_or_init(|| class);

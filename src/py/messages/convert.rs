@@ -6,11 +6,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyString};
 
-use super::message::Message;
 use super::strings;
 use crate::py::errors::wrong_type;
 use crate::py::ffi;
-use crate::py::ffi::Held;
+use crate::py::ffi::{Held, Message};
 use crate::reflect::{Element, Value};
 use crate::schema::{Field, Kind};
 use crate::wire::{Scalar, Span};
@@ -37,10 +36,10 @@ pub fn span_of(bytes: &Bound<PyBytes>) -> Span {
 
 /// A span as `bytes`: the very object that it came from, if it is all of one.
 #[inline]
-pub fn bytes_of<'py>(py: Python<'py>, span: &Span) -> Bound<'py, PyBytes> {
+pub fn bytes_of<'py>(py: Python<'py>, span: &Span) -> PyResult<Bound<'py, PyBytes>> {
     match span.whole_owner::<Held<PyBytes>>() {
-        Some(owner) => owner.bind(py).clone(),
-        None => PyBytes::new(py, span),
+        Some(owner) => Ok(owner.bind(py).clone()),
+        None => ffi::new_bytes(py, span),
     }
 }
 
@@ -53,15 +52,15 @@ pub fn value_to_python<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     Ok(match Value::new(field.kind, scalar) {
         Value::Bool(value) => PyBool::new(py, value).to_owned().into_any(),
-        Value::Int(value) => value.into_pyobject(py)?.into_any(),
-        Value::Uint(value) => value.into_pyobject(py)?.into_any(),
-        Value::Enum(value) => value.into_pyobject(py)?.into_any(),
-        Value::Float(value) => PyFloat::new(py, value.into()).into_any(),
-        Value::Double(value) => PyFloat::new(py, value).into_any(),
+        Value::Int(value) => ffi::new_int(py, value)?,
+        Value::Uint(value) => ffi::new_uint(py, value)?,
+        Value::Enum(value) => ffi::new_int(py, value.into())?,
+        Value::Float(value) => ffi::new_float(py, value.into())?,
+        Value::Double(value) => ffi::new_float(py, value)?,
         Value::String(text) if field.owner().file.proto3 || str::from_utf8(text).is_ok() => {
             strings::decode(py, text)?
         }
-        Value::String(bytes) | Value::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+        Value::String(bytes) | Value::Bytes(bytes) => ffi::new_bytes(py, bytes)?.into_any(),
     })
 }
 
@@ -72,7 +71,7 @@ pub fn span_to_python<'py>(
     span: &Span,
 ) -> PyResult<Bound<'py, PyAny>> {
     match field.kind {
-        Kind::Bytes => Ok(bytes_of(py, span).into_any()),
+        Kind::Bytes => bytes_of(py, span).map(Bound::into_any),
         _ => value_to_python(py, field, Scalar::Bytes(span)),
     }
 }
@@ -119,7 +118,7 @@ pub fn key_from_python<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<
         Kind::Float => (float(field, object)? as f32).to_bits().into(),
         Kind::Double => float(field, object)?.to_bits(),
         Kind::Bool => boolean(field, object)?.into(),
-        kind => match ffi::exact_i64(object).and_then(|it| kind.integer(it.into())) {
+        kind => match ffi::exact_i64(object).and_then(|value| kind.integer(value.into())) {
             Some(bits) => bits,
             None => other_integer(field, object)?,
         },

@@ -27,7 +27,9 @@ impl FieldAttribute {
         let name = name_of(py, field);
         bucket(field.owner(), &name).set(Some((name.as_ptr().addr(), field)));
         let class = || Subtype::new().descriptor().build::<Self>(py, "Field");
-        CLASS.get_or_try_init(py, class)?.instance(py, Self(field))
+        CLASS
+            .get_or_try_init(py, class)?
+            .instance(py, || Self(field))
     }
 
     #[inline(always)]
@@ -160,7 +162,7 @@ fn bucket(ty: &MessageType, name: &Bound<PyAny>) -> &'static Bucket {
 /// The field whose interned name is this very object.
 #[inline(always)]
 pub fn interned(ty: &MessageType, name: &Bound<PyAny>) -> Option<&'static Field> {
-    bucket(ty, name).get().map(|it| it.1)
+    bucket(ty, name).get().map(|(_, field)| field)
 }
 
 impl Attributes for Message {

@@ -14,55 +14,22 @@ use super::construct::{construct, field_named, no_such};
 use super::convert::name_of;
 use super::serial;
 use super::serial::{ANY_DEPTH, copy_of, options, validated};
-use super::{classes, delimited, describe, field, presence};
+use super::{classes, delimited, describe, field, google, presence};
 use crate::py::containers::container;
-use crate::py::containers::container::Containers;
 use crate::py::errors::wrong_type;
 use crate::py::ffi;
-use crate::py::ffi::{Arguments, Constructor, Gil, SharedBytes, UnaryMethod, Unowned};
+use crate::py::ffi::{Arguments, Constructor, Gil, SPARES, SharedBytes, UnaryMethod};
+pub use crate::py::ffi::{Live, Message};
 use crate::reflect::{Snapshot, discard_unknown, equal, overwrite};
 use crate::schema::{Field, Kind, Label, MessageType};
-use crate::tree::{Merge, Node, Options, Spares};
-use crate::wire::{Depth, Scalar, Span, Writer};
-
-/// The base class of every message type.
-#[pyclass(frozen, subclass, module = "tfcodec")]
-pub struct Message {
-    /// Only `Drop` takes it out.
-    node: Gil<Option<Rc<Node>>>,
-    pub(in crate::py) containers: Gil<Containers>,
-}
-
-static SPARES: Gil<Spares> = Gil::new(Spares::new());
-
-/// Access to a message's node, which a `Bound` proves that the GIL protects.
-pub trait Live {
-    fn node(&self) -> &Rc<Node>;
-}
-
-impl Live for Bound<'_, Message> {
-    #[inline(always)]
-    fn node(&self) -> &Rc<Node> {
-        self.get()
-            .node
-            .get(self.py())
-            .as_ref()
-            .expect("a live message")
-    }
-}
+use crate::tree::{Merge, Node, Options};
+use crate::wire::{DEFAULT_DEPTH, Depth, MAX_FIELD_SIZE, Scalar, Span, Writer};
 
 impl Message {
     /// The one object that stands for `node`. Runs Python code on the first use of its type.
     #[inline(always)]
     pub fn wrap(py: Python<'_>, node: Rc<Node>) -> PyResult<Bound<'_, Self>> {
-        let class = class_of(py, node.ty())?;
-        if let Some(peer) = Unowned::peer_of(&node) {
-            return Ok(peer.upgrade(py));
-        }
-        let (node, containers) = (Gil::new(Some(node)), Gil::new(Containers::default()));
-        let message = class.instance(py, Self { node, containers })?;
-        Unowned::new(&message).become_peer_of(message.node());
-        Ok(message)
+        class_of(py, node.ty())?.message(py, node)
     }
 
     /// The object for [`Node::child`].
@@ -105,18 +72,8 @@ fn parsed(ty: &'static MessageType, data: &Bound<PyAny>, options: Options) -> Py
 
 fn bytes_field(ty: &'static MessageType, name: &Bound<PyAny>) -> PyResult<&'static Field> {
     Some(field_named(ty, name)?)
-        .filter(|it| it.kind == Kind::Bytes && it.label != Label::Repeated)
+        .filter(|field| field.kind == Kind::Bytes && field.label != Label::Repeated)
         .ok_or_else(|| no_such(ty, "bytes field", name))
-}
-
-impl Drop for Message {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if let Some(node) = self.node.get_mut().take() {
-            node.peer.set(std::ptr::null_mut());
-            SPARES.beside(&mut self.node).give(node);
-        }
-    }
 }
 
 impl Constructor for Message {
@@ -141,7 +98,7 @@ impl Message {
     /// The whole input is validated here, so no later read can fail. `max_depth` limits nesting.
     /// `threads` limits the threads that validate a large input; by default, one for each core.
     #[classmethod]
-    #[pyo3(signature = (data, *, max_depth=100, threads=None))]
+    #[pyo3(signature = (data, *, max_depth=DEFAULT_DEPTH.into(), threads=None))]
     fn FromString<'py>(
         class: &Bound<'py, PyType>,
         data: &Bound<PyAny>,
@@ -156,7 +113,7 @@ impl Message {
     }
 
     /// Replace the contents with `data`, parsed as by `FromString`. Return its size.
-    #[pyo3(signature = (data, *, max_depth=100, threads=None))]
+    #[pyo3(signature = (data, *, max_depth=DEFAULT_DEPTH.into(), threads=None))]
     fn ParseFromString(
         this: &Bound<Self>,
         data: &Bound<PyAny>,
@@ -169,7 +126,7 @@ impl Message {
     }
 
     /// Merge `data`, parsed as by `FromString`, into this message. Return its size.
-    #[pyo3(signature = (data, *, max_depth=100, threads=None))]
+    #[pyo3(signature = (data, *, max_depth=DEFAULT_DEPTH.into(), threads=None))]
     fn MergeFromString(
         this: &Bound<Self>,
         data: &Bound<PyAny>,
@@ -184,15 +141,18 @@ impl Message {
 
     /// Read the next length-prefixed message from a binary stream, or None at its end.
     #[classmethod]
-    #[pyo3(signature = (stream, *, max_depth=100))]
+    #[pyo3(signature = (stream, *, max_depth=DEFAULT_DEPTH.into(), max_size=MAX_FIELD_SIZE))]
     fn parse_delimited<'py>(
         class: &Bound<'py, PyType>,
         stream: &Bound<PyAny>,
         max_depth: i64,
+        max_size: usize,
     ) -> PyResult<Option<Bound<'py, Self>>> {
         let (py, ty, options) = (class.py(), type_of(class)?, options(max_depth, None)?);
         let wrap = |span| Self::wrap(py, Node::new(ty, validated(py, ty, span, options)?));
-        delimited::read_message(stream)?.map(wrap).transpose()
+        delimited::read_within(stream, max_size)?
+            .map(wrap)
+            .transpose()
     }
 
     /// Write this message to a binary stream after its length, as Java's `writeDelimitedTo` does.
@@ -211,7 +171,7 @@ impl Message {
         serial::serialize(
             this.py(),
             this.node(),
-            deterministic.map_or(Ok(false), |it| it.is_truthy())?,
+            deterministic.map_or(Ok(false), |flag| flag.is_truthy())?,
         )
     }
 
@@ -268,7 +228,7 @@ impl Message {
         };
         node.attach();
         if let Some(field) = field {
-            container::detach(this, |it| it.id == field.id)?;
+            container::detach(this, |held| held.id == field.id)?;
             node.write().clear(field);
         }
         Ok(())
@@ -355,7 +315,7 @@ impl Message {
         data: &Bound<PyAny>,
     ) -> PyResult<()> {
         let field = bytes_field(this.node().ty(), field_name)?;
-        let bytes = ffi::buffer_of(data).and_then(|it| ffi::gather(&it));
+        let bytes = ffi::buffer_of(data).and_then(|buffer| ffi::gather(&buffer));
         let bytes = bytes.ok_or_else(|| wrong_type("expected a one-dimensional buffer", data))?;
         this.node()
             .write()
@@ -375,11 +335,18 @@ impl Message {
 
     fn __richcmp__(this: &Bound<Self>, other: &Bound<PyAny>, op: CompareOp) -> PyResult<Py<PyAny>> {
         let py = this.py();
-        let (Ok(other), CompareOp::Eq | CompareOp::Ne) = (other.cast::<Self>(), op) else {
+        let ty = this.node().ty();
+        let theirs = match (op, other.cast::<Self>()) {
+            (CompareOp::Eq | CompareOp::Ne, Ok(other)) => Some(other.node().clone()),
+            (CompareOp::Eq | CompareOp::Ne, Err(_)) => {
+                google::contents(ty, other)?.map(|span| Node::new(ty, span))
+            }
+            _ => None,
+        };
+        let Some(theirs) = theirs else {
             return Ok(py.NotImplemented());
         };
-        let same =
-            this.is(other) || equal(&Snapshot::of(this.node())?, &Snapshot::of(other.node())?)?;
+        let same = this.is(other) || equal(&Snapshot::of(this.node())?, &Snapshot::of(&theirs)?)?;
         PyBool::new(py, same == matches!(op, CompareOp::Eq)).into_py_any(py)
     }
 

@@ -2,12 +2,12 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 
 use super::convert::{bytes_of, span_of};
-use super::message::{Live, Message};
+use super::google;
 use crate::py::errors::wrong_type;
-use crate::py::ffi;
+use crate::py::ffi::{self, Live, Message};
 use crate::reflect::Snapshot;
 use crate::schema::MessageType;
 use crate::tree::{Node, Options, Refuse, validate};
@@ -31,12 +31,12 @@ pub fn options(max_depth: i64, threads: Option<i64>) -> PyResult<Options> {
             "max_depth must be from 0 to {MAX_DEPTH}"
         )));
     }
-    if threads.is_some_and(|it| it < 1) {
+    if threads.is_some_and(|count| count < 1) {
         return Err(PyValueError::new_err("threads must be at least 1"));
     }
     Ok(Options {
         max_depth: max_depth as u16,
-        threads: threads.map(|it| it as usize),
+        threads: threads.map(|count| count as usize),
         ..Options::default()
     })
 }
@@ -78,7 +78,7 @@ pub fn serialize<'py>(
     deterministic: bool,
 ) -> PyResult<Bound<'py, PyBytes>> {
     if !deterministic && let Some(span) = node.source() {
-        return Ok(bytes_of(py, &span));
+        return bytes_of(py, &span);
     }
     Writer::with(deterministic, |writer| {
         node.encode(writer);
@@ -91,32 +91,8 @@ pub fn serialize<'py>(
 pub fn copy_of(ty: &'static MessageType, message: &Bound<PyAny>) -> PyResult<Span> {
     match Message::of_type(message, ty) {
         Some(ours) => Ok(Snapshot::of(ours.node())?.span.compact()),
-        None => copy_of_google(ty, message),
+        None => google::contents(ty, message)?.ok_or_else(|| {
+            wrong_type(format_args!("expected a {} message", ty.full_name), message)
+        }),
     }
-}
-
-#[cold]
-fn copy_of_google(ty: &'static MessageType, message: &Bound<PyAny>) -> PyResult<Span> {
-    let py = message.py();
-    // If nothing has imported protobuf, this cannot be one of its messages.
-    let modules = py.import("sys")?.getattr("modules")?;
-    if let Some(google) = modules
-        .cast::<PyDict>()?
-        .get_item("google.protobuf.message")?
-        && !google.is_none()
-        && message
-            .get_type()
-            .is_subclass(&google.getattr("Message")?)?
-        && let Ok(name) = message
-            .getattr("DESCRIPTOR")
-            .and_then(|it| it.getattr("full_name"))
-        && name.eq(ty.full_name)?
-    {
-        let bytes = message.call_method0("SerializePartialToString")?;
-        return validated(py, ty, input(&bytes)?, ANY_DEPTH);
-    }
-    Err(wrong_type(
-        format_args!("expected a {} message", ty.full_name),
-        message,
-    ))
 }
