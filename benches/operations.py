@@ -44,6 +44,11 @@ def first(name, setup, statement, times=1, parses="m", **options):
 NODE = "m = load('mlp.CostGraphDef').node[136]"
 OUTPUT = NODE + ".output_info[0]"
 ATTRS = "m = load('mlp.GraphDef'); m = max(m.node, key=lambda n: len(n.attr)); k = min(m.attr)"
+BUSIEST = (
+    "m = load('mlp.GraphDef'); j = max(range(len(m.node)), key=lambda j: len(m.node[j].attr))"
+    "; k = min(m.node[j].attr)"
+)
+FAN_IN = "m = parse('CostGraphDef', node=[{'input_info': [{'preceding_node': 1}] * 200}] * 3)"
 BIG_MAP = "m = parse('ConfigProto', device_count=dict.fromkeys(KEYS, 1))"
 VALUE = "m = parse('AttrValue', i=3)"
 INTS = "m = parse('TensorProto', int64_val=INTS[:1000])"
@@ -130,7 +135,33 @@ SMALL_MESSAGES = [
 ]
 
 CONTAINERS = [
-    Operation("index under a small parent", NODE, "r = m.input_info[0].preceding_node", py=True),
+    Operation(
+        "index again under a parent below 1 KB",
+        FAN_IN,
+        "r = m.node[1].input_info[i % 200].preceding_node",
+        py=True,
+    ),
+    Operation("look up again under a parent below 1 KB", BUSIEST, "r = m.node[j].attr[k].type"),
+    first(
+        "delete strings from the front",
+        "m = parse('NodeDef', input=KEYS)",
+        "del m.input[0]",
+        times=5000,
+        py=True,
+    ),
+    first(
+        "delete nodes from the front",
+        "m = load('transformer.CostGraphDef')",
+        "del m.node[0]",
+        times=3000,
+        py=True,
+    ),
+    growing(
+        "delete built nodes from the front",
+        "m = pb.GraphDef(node=[{'op': 'NoOp'}] * 5000)",
+        "del m.node[0]",
+        times=3000,
+    ),
     Operation("len of repeated", NODE, "r = len(m.input_info)", py=True),
     Operation("get repeated scalar", INTS, "r = m.int64_val[i]", py=True),
     Operation("set repeated scalar", INTS, "m.int64_val[i] = i", py=True),
@@ -218,7 +249,6 @@ PASSES = [
     first("sort nodes", "", "m.node.sort(key=lambda n: n.name)", py=True),
     first("reverse nodes", "", "m.node.reverse()", py=True),
     first("delete a node", "", "del m.node[50]", times=100, py=True),
-    first("delete the first node", "", "del m.node[0]", times=100, py=True),
     first("pop a node", "", "r = m.node.pop()", times=100, py=True),
     first("insert a node", "n = m.node[0]", "m.node.insert(50, n)", times=100, py=True),
     first("extend by nodes", "", "r = type(m)(); r.node.extend(m.node)", py=True),
