@@ -244,7 +244,7 @@ TENSORS = [
 # These lists run on each of several messages, as `m`.
 PASSES = [
     Operation("random index", "n = len(m.node)", "r = m.node[i * 7919 % n].name", py=True),
-    whole("second pass, one field", "", "r = [n.name for n in m.node]", py=True),
+    whole("second pass over one field of every node", "", "r = [n.name for n in m.node]", py=True),
     first("slice nodes", "", "r = m.node[:]", py=True),
     first("sort nodes", "", "m.node.sort(key=lambda n: n.name)", py=True),
     first("reverse nodes", "", "m.node.reverse()", py=True),

@@ -18,6 +18,6 @@ def test_operation(race, operation):
         statement = None if operation.py is True else operation.py
         sides["protobuf-py"] = side(operation, protobuf_py, statement)
     # The kind of job that a peer does best.
-    headline = operation.name == "second pass, one field, 580 KB"
+    headline = operation.name == "second pass over one field of every node, 580 KB"
     options = {"goal": {"upb": 1}, "key": comparable, "per": operation.times, "headline": headline}
     race(operation.name, sides, **options)
