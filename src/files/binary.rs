@@ -1,118 +1,243 @@
-//! Finding the type of binary input.
+//! Finding the type of binary input. A type is chosen, or blamed for damage, only on evidence.
 
+use super::known::{every_type, others, saved_types, wins_tie};
 use super::resemblance::Resemblance;
-use super::{Error, Options, Type, others};
-use crate::tree;
-use crate::tree::Refuse;
-use crate::wire;
-use crate::wire::DecodeError;
+use super::{Error, Options, Type};
+use crate::proto::{Event, Example, SequenceExample, ServingPredictionLog};
+use crate::tree::{self, Described, Refuse};
+use crate::wire::{self, Cause, DecodeError};
 
-/// Types are compared on this much of the input first, and on all of it only if they tie.
-const SAMPLE: usize = 4 << 10;
+/// Types are compared on few records first, and on many only if that leaves the matter open.
+const BUDGETS: [usize; 2] = [400, 100_000];
+/// Past this doubt, a type is out of the question.
+const MAX_DOUBT: u32 = 40;
+/// The evidence that a type needs when nobody asked for it: about five fields of the right kinds.
+const ENOUGH: u32 = 9;
+/// And what it needs on top for each point of doubt.
+const PER_DOUBT: u32 = 5;
+/// The evidence that the usual types of records need: a feature's name and its list.
+const ENOUGH_FOR_A_RECORD: u32 = 7;
+/// Input of up to this size is too short to have shown much.
+const SHORT: usize = 64;
 
-/// The one of `types` that `bytes` are valid for and resemble most.
+/// The one of `types` that `bytes` are valid for and resemble most. With no `types`, the one of the
+/// saved types that they give good evidence for.
 pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type, Error> {
     let options = tree::Options {
         max_depth: options.max_depth,
         refuse: Refuse::Mistyped,
         threads: options.threads,
     };
-    let error = match *types {
+    match *types {
+        [] => recognise(bytes, options),
         [ty] => match tree::validate(ty, bytes, options) {
-            Ok(()) => return refuse_stranger(bytes, ty, options),
-            Err(error) => damaged(error, bytes),
+            Ok(()) => refuse_stranger(bytes, ty, options),
+            Err(error) => Err(explain(bytes, types, Some(error), options)),
         },
-        _ => match choose(bytes, types, options) {
-            Ok(found) if found.len() == 1 => return Ok(found[0]),
-            Ok(found) if found.is_empty() => Error::Unrecognized,
-            Ok(found) => return Err(Error::Ambiguous(found)),
-            Err(error) => damaged(error, bytes),
-        },
-    };
-    // Another type is named only if it explains the input better than those that were asked for.
-    let all = [types, &others(types)].concat();
-    if closest(bytes, &all).iter().any(|it| types.contains(it)) {
-        return Err(error);
+        _ => {
+            let closest = closest(bytes, types);
+            match valid(bytes, &closest, options) {
+                Ok(found) if found.is_empty() => Err(explain(bytes, types, None, options)),
+                Ok(_) if closest[0].doubt > 0 && is_another(bytes, types) => {
+                    Err(explain(bytes, types, None, options))
+                }
+                Ok(found) => only(found),
+                Err(error) => Err(explain(bytes, types, Some(error), options)),
+            }
+        }
     }
-    Err(match choose(bytes, &all, options) {
-        Ok(found) if !found.is_empty() => Error::WrongType {
-            wanted: types.to_vec(),
-            found,
+}
+
+/// The type of a record file's first record. The usual types of records need less evidence.
+pub fn identify_record(bytes: &[u8], options: &Options) -> Result<Type, Error> {
+    let (example, event) = (Example::descriptor(), Event::descriptor());
+    let usual = [
+        example,
+        SequenceExample::descriptor(),
+        event,
+        ServingPredictionLog::descriptor(),
+    ];
+    let first = wire::records(bytes).next();
+    let has_wall_time = first.is_some_and(|first| first.wire_type == wire::WireType::FIXED64);
+    // A SequenceExample with only a context is an Example, byte for byte: the first of a tie wins.
+    match closest(bytes, &usual).first() {
+        None if matches!(bytes, [] | [0x0a, 0]) => Ok(example),
+        Some(best)
+            if (best.evidence >= ENOUGH_FOR_A_RECORD + PER_DOUBT * best.doubt
+                || (best.ty == event && has_wall_time && best.doubt == 0))
+                && rivals(bytes, best)
+                    .iter()
+                    .all(|rival| rival.score() == best.score()) =>
+        {
+            identify(bytes, &[best.ty], options)
+        }
+        _ => identify(bytes, &[], options),
+    }
+}
+
+fn recognise(bytes: &[u8], options: tree::Options) -> Result<Type, Error> {
+    let closest = closest(bytes, &saved_types());
+    let Some(best) = closest.first() else {
+        return Err(Error::Unrecognized);
+    };
+    let rivals = rivals(bytes, best);
+    if is_convincing(best) && rivals.is_empty() {
+        return match valid(bytes, &closest, options) {
+            Ok(found) => only(found),
+            Err(error) if closest.len() == 1 => Err(damaged(error, bytes)),
+            Err(error) => Err(Error::DamagedOneOf {
+                types: closest.iter().map(|tied| tied.ty).collect(),
+                offset: error.offset,
+                is_cut: is_cut(&error, bytes),
+            }),
+        };
+    }
+    // Nothing is known, but the user may recognise the type among a few that fit without a flaw.
+    let is_open = best.doubt == 0
+        && (is_convincing(best) || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
+        && rivals.iter().all(|rival| rival.score() == best.score());
+    match valid(bytes, &[closest, rivals].concat(), options) {
+        Ok(found) if is_open && found.len() > 1 => Err(Error::Ambiguous(found)),
+        _ => Err(Error::Unrecognized),
+    }
+}
+
+fn is_convincing(resemblance: &Resemblance) -> bool {
+    resemblance.evidence >= ENOUGH + PER_DOUBT * resemblance.doubt
+}
+
+/// The other types, of those that nobody saves, that explain the input at least as well as `best`.
+fn rivals(bytes: &[u8], best: &Resemblance) -> Vec<Resemblance> {
+    let (saved, mut tied) = (saved_types(), Vec::new());
+    let unsaved = every_type().filter(|ty| !saved.contains(ty));
+    let mut open: Vec<_> = unsaved.collect();
+    for budget in BUDGETS {
+        let best = Resemblance::of(best.ty, bytes, budget, MAX_DOUBT);
+        let measured = open
+            .iter()
+            .map(|ty| Resemblance::of(ty, bytes, budget, best.doubt));
+        tied = measured
+            .filter(|rival| rival.doubt <= best.doubt && rival.score() >= best.score())
+            .collect();
+        tied.retain(|rival| rival.score() > best.score() || !wins_tie(best.ty, rival.ty));
+        open = tied.iter().map(|rival| rival.ty).collect();
+        if !best.is_partial || tied.is_empty() {
+            break;
+        }
+    }
+    tied
+}
+
+/// The plausible ones of `types` that share the highest score, in their order.
+fn closest(bytes: &[u8], types: &[Type]) -> Vec<Resemblance> {
+    let (mut open, mut tied) = (types.to_vec(), Vec::new());
+    for budget in BUDGETS {
+        tied = open
+            .iter()
+            .map(|ty| Resemblance::of(ty, bytes, budget, MAX_DOUBT))
+            .collect();
+        tied.retain(|one| one.is_plausible() || one.doubt == 0 && one.paths > 0);
+        let is_partial = tied.iter().any(|one| one.is_partial);
+        open = tied.iter().map(|one| one.ty).collect();
+        let best = tied.iter().map(Resemblance::score).max();
+        tied.retain(|one| Some(one.score()) == best);
+        if !is_partial || matches!(&*tied, [one] if is_convincing(one)) {
+            break;
+        }
+    }
+    tied
+}
+
+/// The valid ones among the closest types, or why the first of those is invalid. A type that is
+/// less close is no fallback: damage in a submessage is valid for a type that has `bytes` there.
+fn valid(
+    bytes: &[u8],
+    closest: &[Resemblance],
+    options: tree::Options,
+) -> Result<Vec<Type>, DecodeError> {
+    let (mut found, mut first_error) = (Vec::new(), None);
+    for Resemblance { ty, .. } in closest {
+        match tree::validate(ty, bytes, options) {
+            Ok(()) => found.push(*ty),
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    first_error
+        .filter(|_| found.is_empty())
+        .map_or(Ok(found), Err)
+}
+
+fn only(found: Vec<Type>) -> Result<Type, Error> {
+    match *found {
+        [ty] => Ok(ty),
+        _ => Err(Error::Ambiguous(found)),
+    }
+}
+
+/// Whether a type that was not asked for is convincing, and closer than those that were.
+fn is_another(bytes: &[u8], wanted: &[Type]) -> bool {
+    let closest = closest(bytes, &[wanted, &others(wanted)].concat());
+    closest
+        .first()
+        .is_some_and(|best| !wanted.contains(&best.ty) && is_convincing(best))
+}
+
+/// Why `bytes` are none of the `wanted` types. `error` is that of the closest, if any is close.
+fn explain(
+    bytes: &[u8],
+    wanted: &[Type],
+    error: Option<DecodeError>,
+    options: tree::Options,
+) -> Error {
+    let is_another = is_another(bytes, wanted);
+    let wrong_type = |found| Error::WrongType {
+        wanted: wanted.to_vec(),
+        found,
+    };
+    match is_another.then(|| recognise(bytes, options)) {
+        Some(Ok(found)) => return wrong_type(vec![found]),
+        Some(Err(Error::Ambiguous(found))) => return wrong_type(found),
+        Some(Err(Error::Unrecognized)) | None => {}
+        Some(Err(damage)) => return damage,
+    }
+    // Whoever names a type vouches for it, so less evidence will do than for one nobody named.
+    let resembles = |one: &Resemblance| {
+        one.evidence >= 4 + 2 * one.doubt.saturating_sub(3) && (one.doubt == 0 || one.paths > 1)
+    };
+    let is_damaged = !is_another && closest(bytes, wanted).first().is_some_and(resembles);
+    match error {
+        Some(error) if is_damaged || error.cause == Cause::TooDeep => damaged(error, bytes),
+        error => Error::Unlike {
+            wanted: wanted.to_vec(),
+            error,
         },
-        // It is a damaged message of another type.
-        Err(other) if matches!(error, Error::Mistyped(_)) => match damaged(other, bytes) {
-            Error::Mistyped(_) => error,
-            other => other,
-        },
-        _ => error,
-    })
+    }
 }
 
 /// Undeclared fields show only a newer schema, unless there are no others and they are all fields
 /// of another type.
 fn refuse_stranger(bytes: &[u8], ty: Type, options: tree::Options) -> Result<Type, Error> {
-    if bytes.is_empty() || wire::records(bytes).any(|it| ty.field(it.number).is_some()) {
+    if bytes.is_empty() || wire::records(bytes).any(|record| ty.field(record.number).is_some()) {
         return Ok(ty);
     }
-    let strict = tree::Options {
-        refuse: Refuse::Unknown,
-        ..options
-    };
-    match choose(bytes, &others(&[ty]), strict) {
-        Ok(found) if !found.is_empty() => Err(Error::WrongType {
-            wanted: vec![ty],
-            found,
-        }),
+    match closest(bytes, &others(&[ty])).first() {
+        Some(other) if other.doubt == 0 => Err(explain(bytes, &[ty], None, options)),
         _ => Ok(ty),
     }
 }
 
+/// A field that overruns an inner message is damage. Only one at the top shows a short file.
+fn is_cut(error: &DecodeError, bytes: &[u8]) -> bool {
+    matches!(error.cause, Cause::Truncated(_) | Cause::TruncatedVarint)
+        && error.offset
+            >= wire::records(bytes)
+                .map(|record| record.encoded.len())
+                .sum()
+}
+
 fn damaged(error: DecodeError, bytes: &[u8]) -> Error {
-    // A field that overruns an inner message is damage. Only one at the top shows a short file.
-    let whole: usize = wire::records(bytes).map(|it| it.encoded.len()).sum();
-    match error.cause {
-        wire::Cause::Truncated(_) | wire::Cause::TruncatedVarint if error.offset >= whole => {
-            Error::Truncated(error)
-        }
-        wire::Cause::Mistyped(_) => Error::Mistyped(error),
-        _ => Error::Binary(error),
+    match is_cut(&error, bytes) {
+        true => Error::Truncated(error),
+        false => Error::Binary(error),
     }
-}
-
-/// The valid ones among the closest types, or why the first of those is invalid. A type that is
-/// less close is no fallback: damage in a submessage is valid for a type that has `bytes` there.
-fn choose(bytes: &[u8], types: &[Type], options: tree::Options) -> Result<Vec<Type>, DecodeError> {
-    let mut tied = closest(bytes, types);
-    let mut first_error = None;
-    tied.retain(|ty| {
-        let checked = tree::validate(ty, bytes, options);
-        checked
-            .map_err(|it| _ = first_error.get_or_insert(it))
-            .is_ok()
-    });
-    match first_error {
-        Some(error) if tied.is_empty() => Err(error),
-        _ => Ok(tied),
-    }
-}
-
-/// The types that share the highest score.
-fn closest(bytes: &[u8], types: &[Type]) -> Vec<Type> {
-    let tied = closest_on(SAMPLE, bytes, types);
-    if tied.len() == 1 || bytes.len() <= SAMPLE {
-        return tied;
-    }
-    closest_on(
-        usize::MAX,
-        bytes,
-        if tied.is_empty() { types } else { &tied },
-    )
-}
-
-fn closest_on(sample: usize, bytes: &[u8], types: &[Type]) -> Vec<Type> {
-    let score = |ty: &Type| Some((*ty, Resemblance::of(ty, bytes, sample).score()?));
-    let scores: Vec<_> = types.iter().filter_map(score).collect();
-    let best = scores.iter().map(|it| it.1).max();
-    let tied = scores.iter().filter(|it| Some(it.1) == best);
-    tied.map(|it| it.0).collect()
 }

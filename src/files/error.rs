@@ -6,7 +6,7 @@ use super::Type;
 use crate::compression::Damage;
 use crate::records;
 use crate::syntax::Position;
-use crate::wire::DecodeError;
+use crate::wire::{Cause, DecodeError};
 
 /// Displays as a sentence to put after the file's name and a colon.
 pub enum Error {
@@ -19,6 +19,8 @@ pub enum Error {
     },
     /// It has no fields, and no single type was given.
     Empty,
+    /// It has no bytes, and a profile's name.
+    EmptyProfile,
     /// It is no protobuf, but what this says.
     Foreign(&'static str),
     Compression(Damage),
@@ -38,15 +40,24 @@ pub enum Error {
     Unrecognized,
     /// It ends inside a field.
     Truncated(DecodeError),
-    /// A declared field has another wire type, and no known type fits instead.
-    Mistyped(DecodeError),
+    /// It resembles none of the types that were asked for, and is no other known type.
+    Unlike {
+        wanted: Vec<Type>,
+        error: Option<DecodeError>,
+    },
+    /// It is damaged, and what is sound fits these types equally well.
+    DamagedOneOf {
+        types: Vec<Type>,
+        offset: usize,
+        is_cut: bool,
+    },
     Binary(DecodeError),
     /// It is valid both as binary and as text.
     AmbiguousFormat,
     /// It is text that is malformed in the encoding of this name.
     Encoding(Position, &'static str),
-    /// It is text that fails at the same place as every type: this is one of the failures.
-    UnrecognizedText(String),
+    /// It is text that gives no good evidence for a type. None has a field past this place.
+    UnrecognizedText(Option<Position>),
     /// It is text or JSON with a mistake, which if `cut_off` is at its very end.
     Syntax {
         message: String,
@@ -79,6 +90,11 @@ impl From<records::Error> for Error {
     fn from(error: records::Error) -> Self {
         match error.cause {
             records::Cause::Io(error) => error.into(),
+            records::Cause::NoRecords(start) => {
+                let what = super::foreign(&start)
+                    .unwrap_or("not a TFRecord file, or is damaged at its start");
+                Self::record(error.position, format_args!("the file is {what}"))
+            }
             cause => Self::record(error.position, cause),
         }
     }
@@ -89,14 +105,18 @@ pub struct OneOf<'a>(pub &'a [Type]);
 
 impl fmt::Display for OneOf<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const MOST_NAMED: usize = 6;
         for (index, ty) in self.0.iter().enumerate() {
+            if index == MOST_NAMED && index + 1 < self.0.len() {
+                return write!(f, " or one of {} more types", self.0.len() - index);
+            }
             let name = ty.qualified_name();
             let separator = match index {
                 0 => "",
                 _ if index + 1 == self.0.len() => " or ",
                 _ => ", ",
             };
-            let vowel = name.starts_with(['A', 'E', 'I', 'O']);
+            let vowel = name.starts_with(['A', 'E', 'I', 'O', 'X']) || name.starts_with("Hlo");
             write!(f, "{separator}{} {name}", if vowel { "an" } else { "a" })?;
         }
         Ok(())
@@ -109,6 +129,10 @@ impl fmt::Display for Error {
             Self::Io(error) => error.fmt(f),
             Self::Record { position, what, .. } => write!(f, "{position}: {what}"),
             Self::Empty => write!(f, "the file is empty"),
+            Self::EmptyProfile => write!(
+                f,
+                "the file is empty, as the profiler leaves it when a profile passes protobuf's limit of 2 GB, or when the program is killed as it writes: profile fewer steps"
+            ),
             Self::Foreign(what) => write!(f, "the file is {what}"),
             Self::Compression(damage) => damage.fmt(f),
             Self::TooLarge { limit } => write!(
@@ -124,7 +148,7 @@ impl fmt::Display for Error {
             }
             Self::Unrecognized => write!(
                 f,
-                "this resembles none of the usual message types: if it is another, give the type"
+                "this is none of the known types, or shows too little to tell: give the type"
             ),
             Self::Truncated(error) => {
                 write!(
@@ -132,7 +156,42 @@ impl fmt::Display for Error {
                     "the file is truncated, as by an unfinished download: {error}"
                 )
             }
-            Self::Mistyped(error) => write!(f, "{error}, which shows another message type"),
+            Self::Unlike { wanted, error } => {
+                write!(
+                    f,
+                    "this does not look like {}, or any other of the known types",
+                    OneOf(wanted)
+                )?;
+                match error {
+                    Some(error)
+                        if matches!(error.cause, Cause::Truncated(_) | Cause::TruncatedVarint) =>
+                    {
+                        write!(
+                            f,
+                            " (the field at byte {} would run past its end)",
+                            error.offset
+                        )
+                    }
+                    Some(error) => write!(f, " ({error})"),
+                    None => Ok(()),
+                }
+            }
+            Self::DamagedOneOf {
+                types,
+                offset,
+                is_cut,
+            } => {
+                let what = if *is_cut {
+                    "truncated, as by an unfinished download,"
+                } else {
+                    "damaged"
+                };
+                write!(
+                    f,
+                    "the file is {what} at byte {offset}; it could be {}",
+                    OneOf(types)
+                )
+            }
             Self::Binary(error) => error.fmt(f),
             Self::AmbiguousFormat => write!(
                 f,
@@ -142,10 +201,13 @@ impl fmt::Display for Error {
                 f,
                 "{position}: the text is not valid {name}: save it as UTF-8"
             ),
-            Self::UnrecognizedText(example) => write!(
-                f,
-                "this text fits none of the usual message types ({example}): if it is another, give the type"
-            ),
+            Self::UnrecognizedText(stop) => {
+                write!(f, "this text is none of the known types")?;
+                if let Some(position) = stop {
+                    write!(f, " (none reads past {position})")?;
+                }
+                write!(f, ": if it is a message, give the type")
+            }
             Self::Syntax {
                 message,
                 cut_off: true,

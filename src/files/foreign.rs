@@ -7,11 +7,13 @@ use crate::records;
 
 /// Offset, signature and description.
 #[rustfmt::skip]
-const SIGNATURES: [(usize, &[u8], &str); 13] = [
+const SIGNATURES: [(usize, &[u8], &str); 15] = [
     (0, b"version https://git-lfs", "a Git LFS pointer, not the file itself: run `git lfs pull`"),
     (0, b"PK\x03\x04", "a zip archive, such as a .keras model or a zipped SavedModel"),
     (0, b"\x89HDF\r\n\x1a\n", "an HDF5 file, such as a Keras .h5 model"),
     (4, b"TFL3", "a TensorFlow Lite model, which is a FlatBuffer"),
+    (0, b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "a Riegeli file, such as the chunked saved_model.cpb of a model over 2 GiB, which tfcodec does not read"),
+    (0, b"PAR1", "a Parquet file"),
     (0, b"\x93NUMPY", "a NumPy .npy file"),
     (0, b"\x80\x04\x95", "a Python pickle"),
     (0, b"\x80\x05\x95", "a Python pickle"),
@@ -32,30 +34,31 @@ pub fn foreign(bytes: &[u8]) -> Option<&'static str> {
     let has = |offset, signature| {
         bytes
             .get(offset..)
-            .is_some_and(|it| it.starts_with(signature))
+            .is_some_and(|rest| rest.starts_with(signature))
     };
     let head = &bytes[..bytes.len().min(1024)];
     let markup = encoding_rs::UTF_8.decode(head).0.to_ascii_lowercase();
     let markup = markup.trim_start();
-    let is_html = ["<!doctype html", "<html", "<head", "<body"].map(|it| markup.contains(it));
-    Some(if records::starts_with_header(bytes) {
+    let is_html = ["<!doctype html", "<html", "<head", "<body"].map(|tag| markup.contains(tag));
+    Some(if records::starts_a_file(bytes) {
         "a TFRecord or event file, which holds many messages: use read_records in Python"
-    } else if let Some(found) = SIGNATURES.iter().find(|it| has(it.0, it.1)) {
+    } else if let Some(found) = SIGNATURES
+        .iter()
+        .find(|(offset, signature, _)| has(*offset, *signature))
+    {
         found.2
     } else if markup.starts_with('<') && is_html.contains(&true) {
         "an HTML page, such as a download's error or sign-in page"
     } else if markup.starts_with("<?xml") {
         "an XML document, such as a storage service's error reply"
-    } else if markup.starts_with("model_checkpoint_path") {
-        "a checkpoint state file, which lists checkpoints: the graph is in the .meta file"
     } else if bytes.ends_with(&TABLE_FOOTER) {
         "a checkpoint's index: the graph is in saved_model.pb or the .meta file"
-    } else if bytes.len() > 1 && bytes.iter().all(|it| *it == 0) {
+    } else if bytes.len() > 1 && bytes.iter().all(|byte| *byte == 0) {
         "all zero bytes, as after an unfinished download or copy"
     } else if is_unmarked_utf16(head) {
         "text in UTF-16 without a byte order mark: save it as UTF-8"
     } else if is_zlib(bytes) {
-        "compressed with zlib, as record files may be: use read_records, or unpack it first"
+        "compressed with zlib: unpack it first"
     } else {
         return None;
     })

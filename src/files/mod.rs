@@ -1,12 +1,14 @@
 //! Whole files: from their bytes to a message of the right type, or to what is wrong with them.
 //!
-//! Nothing here looks at a file's name. [`load`] takes and returns only what is `Send`, so it runs
+//! Nothing here takes a file's name for its format. [`Source::load`] takes and returns only what is `Send`, so it runs
 //! on any thread, without the GIL.
 
 mod binary;
 mod error;
 mod foreign;
 mod gunzip;
+mod known;
+mod mixup;
 mod name;
 mod render;
 mod resemblance;
@@ -15,59 +17,25 @@ mod source;
 mod system;
 mod target;
 mod textual;
+mod words;
 
-pub use binary::identify;
+pub use binary::{identify, identify_record};
 pub use error::Error;
 pub use foreign::foreign;
+pub use known::{Type, saved_types};
+pub use mixup::diagnose;
 pub use name::{Failure, Name};
 pub use render::{RenderError, render};
 pub use source::{Contents, Source};
 pub use target::Target;
 
-use crate::schema::MessageType;
+use crate::proto::CheckpointState;
 use crate::tree;
 use crate::tree::{Described, Refuse};
 use crate::wire::DEFAULT_DEPTH;
 
 /// The default limit on a file's size after decompression.
 pub const MAX_SIZE: u64 = 4 << 30;
-
-pub type Type = &'static MessageType;
-
-/// The types that people save as files.
-pub fn saved_types() -> [Type; 28] {
-    use crate::proto::*;
-    [
-        SavedModel::descriptor(),
-        MetaGraphDef::descriptor(),
-        GraphDef::descriptor(),
-        CostGraphDef::descriptor(),
-        RunMetadata::descriptor(),
-        StepStats::descriptor(),
-        OpPerformanceList::descriptor(),
-        ConfigProto::descriptor(),
-        RewriterConfig::descriptor(),
-        RunOptions::descriptor(),
-        ClusterDef::descriptor(),
-        StructuredValue::descriptor(),
-        RemoteFusedGraphExecuteInfo::descriptor(),
-        CondContextDef::descriptor(),
-        WhileContextDef::descriptor(),
-        FingerprintDef::descriptor(),
-        GraphDebugInfo::descriptor(),
-        FunctionDef::descriptor(),
-        FunctionDefLibrary::descriptor(),
-        OpList::descriptor(),
-        SaverDef::descriptor(),
-        SignatureDef::descriptor(),
-        TrackableObjectGraph::descriptor(),
-        TensorProto::descriptor(),
-        Example::descriptor(),
-        SequenceExample::descriptor(),
-        Event::descriptor(),
-        Summary::descriptor(),
-    ]
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -115,9 +83,7 @@ pub fn load(file: &[u8], types: &[Type], options: &Options) -> Result<Loaded, Er
 /// Stricter than [`crate::tree::validate`] in one way: a declared field with another wire type is
 /// an error, since it shows another message type. [`Error::WrongType`] then says which.
 pub fn parse(bytes: Contents, types: &[Type], options: &Options) -> Result<Loaded, Error> {
-    let saved = saved_types();
-    let types = if types.is_empty() { &saved } else { types };
-    if bytes.is_empty() && types.len() > 1 {
+    if bytes.is_empty() && types.len() != 1 {
         return Err(Error::Empty);
     }
     match read(&bytes, types, options) {
@@ -126,6 +92,11 @@ pub fn parse(bytes: Contents, types: &[Type], options: &Options) -> Result<Loade
             Ok(Loaded { ty, format, bytes })
         }
         Ok(Reading::Textual(loaded)) => Ok(loaded),
+        Err(Error::WrongType { found, .. }) if found == [CheckpointState::descriptor()] => {
+            Err(Error::Foreign(
+                "a checkpoint state file, which lists checkpoints: the graph is in the .meta file",
+            ))
+        }
         Err(error) => Err(foreign(&bytes).map_or(error, Error::Foreign)),
     }
 }
@@ -144,6 +115,8 @@ fn read(bytes: &[u8], types: &[Type], options: &Options) -> Result<Reading, Erro
         refuse: Refuse::Unknown,
         threads: Some(1),
     };
+    let saved = saved_types();
+    let possible = if types.is_empty() { &saved } else { types };
     match options.format {
         Some(Format::Binary) => binary(),
         Some(_) => textual(),
@@ -153,24 +126,17 @@ fn read(bytes: &[u8], types: &[Type], options: &Options) -> Result<Reading, Erro
             is_utf8.then(|| textual().ok()).flatten().ok_or(error)
         }),
         // A few binary messages have only printable bytes.
-        None if types
+        None if possible
             .iter()
             .any(|ty| tree::validate(ty, bytes, strict).is_ok()) =>
         {
             match textual() {
+                Ok(loaded) if binary().is_err() => Ok(loaded),
                 Ok(_) => Err(Error::AmbiguousFormat),
                 Err(Error::Empty) if bytes.trim_ascii().is_empty() => Err(Error::Empty),
-                Err(_) => binary(),
+                Err(error) => binary().map_err(|_| error),
             }
         }
         None => textual(),
     }
-}
-
-/// The saved types that are not among `types`.
-fn others(types: &[Type]) -> Vec<Type> {
-    saved_types()
-        .into_iter()
-        .filter(|it| !types.contains(it))
-        .collect()
 }

@@ -1,89 +1,234 @@
 //! How much binary input looks like a given type. The wire format names no types, and the same
 //! bytes are often valid for several, so validity alone cannot choose.
+//!
+//! What counts is variety. A thousand records of one field say no more than one does, so each path
+//! of field numbers is counted once.
 
 use super::Type;
 use crate::schema::{Field, Kind, Label, bit};
-use crate::wire::{DEFAULT_DEPTH, Depth, Payload, WireType, records};
+use crate::wire::{Depth, Payload, WireType, cut_off_record, records};
 
-/// A count of records, at every depth.
-#[derive(Clone, Copy, Default)]
+/// What a record costs a type that does not declare it, as a newer schema's might be.
+const UNDECLARED: u32 = 2;
+/// What a value costs that a writer could have written, but hardly would.
+const UNUSUAL: u32 = 1;
+/// What a record costs that no writer of the type could have written.
+const IMPOSSIBLE: u32 = 3;
+/// Deeper levels add cost, and nothing new.
+const DEPTH: u16 = 24;
+
+#[derive(Clone, Copy)]
 pub struct Resemblance {
-    /// Those that a writer of the type could have written.
-    expected: usize,
-    /// Undeclared, mistyped or malformed ones, a singular field's second, an undeclared enum value.
-    odd: usize,
+    pub ty: Type,
+    /// How many paths the type explains.
+    pub paths: u32,
+    /// Those paths, each weighted by how seldom it would fit a type by chance.
+    pub evidence: u32,
+    /// The cost of the paths that it does not explain.
+    pub doubt: u32,
+    /// Whether some record could not have been written as this type.
+    pub is_contradicted: bool,
+    /// Whether the budget ran out before the input did.
+    pub is_partial: bool,
 }
 
 impl Resemblance {
-    /// Counts the records that start within the first `sample` bytes, valid or not.
-    pub fn of(ty: Type, bytes: &[u8], sample: usize) -> Self {
-        let sample = &bytes[..bytes.len().min(sample)];
-        let mut count = Self::default();
-        count.message(ty, sample, true, Depth::limit(DEFAULT_DEPTH));
-        count
+    /// Looks at up to `budget` records, valid or not, and gives up past a doubt of `max_doubt`.
+    pub fn of(ty: Type, bytes: &[u8], budget: usize, max_doubt: u32) -> Self {
+        let mut walk = Walk {
+            found: Self {
+                ty,
+                paths: 0,
+                evidence: 0,
+                doubt: 0,
+                is_contradicted: false,
+                is_partial: false,
+            },
+            budget,
+            max_doubt,
+            counted: [0; _],
+        };
+        walk.message(ty, bytes, 0, true, Depth::limit(DEPTH));
+        Self {
+            is_partial: walk.budget == 0,
+            ..walk.found
+        }
     }
 
-    /// Higher for a type that explains more. `None` if too much is odd for it to be the type.
-    pub fn score(self) -> Option<usize> {
-        (self.expected > self.odd).then(|| self.expected - self.odd)
+    /// Higher for a type that explains more.
+    pub fn score(&self) -> i64 {
+        i64::from(self.paths) - i64::from(self.doubt)
     }
 
-    /// An `open` message may stop inside a record.
-    fn message(&mut self, ty: Type, bytes: &[u8], open: bool, depth: Depth) {
+    /// Whether more speaks for the type than against it.
+    pub fn is_plausible(&self) -> bool {
+        self.evidence > self.doubt
+    }
+}
+
+struct Walk {
+    found: Resemblance,
+    budget: usize,
+    max_doubt: u32,
+    /// A set of hashes of paths. A collision loses one path, the same for every type.
+    counted: [u64; 64],
+}
+
+enum Verdict {
+    /// With the weight of the evidence.
+    Fits(u32),
+    /// With the cost.
+    Odd(u32),
+}
+
+impl Walk {
+    /// An `open` message may stop inside a record, as a cut file does.
+    fn message(&mut self, ty: Type, bytes: &[u8], path: u64, open: bool, depth: Depth) {
         let (mut seen, mut rest) = (0, bytes);
         for record in records(bytes) {
+            if self.budget == 0 || self.found.doubt > self.max_doubt {
+                return;
+            }
+            self.budget -= 1;
             rest = &rest[record.encoded.len()..];
-            let field = ty.field(record.number);
-            match field.filter(|it| it.accepts(record.wire_type)) {
-                Some(field) => self.field(field, record.payload, &mut seen, false, depth),
-                None => self.odd += 1,
+            let path = step(path, record.number.into());
+            match ty.field(record.number) {
+                // Groups are older than any of these schemas.
+                _ if record.wire_type == WireType::START_GROUP => return self.contradict(path),
+                None => self.count(path, Verdict::Odd(UNDECLARED)),
+                // If this is damage, what follows it in this message is noise.
+                Some(field) if !field.accepts(record.wire_type) => return self.contradict(path),
+                Some(field) => self.field(field, record.payload, path, &mut seen, false, depth),
             }
         }
-        if !open {
-            self.odd += usize::from(!rest.is_empty());
-        } else if let Some((number, start)) = cut_off_record(rest) {
-            match ty.field(number).filter(|it| it.accepts(WireType::LEN)) {
-                Some(field) => self.field(field, Payload::Bytes(start), &mut seen, true, depth),
-                None => self.odd += 1,
+        match cut_off_record(rest) {
+            _ if rest.is_empty() => {}
+            Some((number, start)) if open => {
+                let path = step(path, number.into());
+                match ty
+                    .field(number)
+                    .filter(|field| field.accepts(WireType::LEN))
+                {
+                    Some(field) => {
+                        self.field(field, Payload::Bytes(start), path, &mut seen, true, depth)
+                    }
+                    None => self.contradict(path),
+                }
             }
+            // A cut may also fall inside a tag, a length or a number.
+            _ if open && rest.len() <= 12 => {}
+            _ => self.contradict(path),
         }
     }
 
-    fn field(&mut self, field: &Field, payload: Payload, seen: &mut u64, open: bool, depth: Depth) {
-        let rivals = match (field.oneof, field.label) {
-            (Some(oneof), _) => field.owner().oneofs[oneof].bits,
-            (None, Label::Repeated | Label::Map) => 0,
-            (None, _) => bit(field.number),
+    fn field(
+        &mut self,
+        field: &Field,
+        payload: Payload,
+        path: u64,
+        seen: &mut u64,
+        open: bool,
+        depth: Depth,
+    ) {
+        let rivals = match field.label {
+            Label::Repeated | Label::Map => 0,
+            Label::Implicit | Label::Optional => field.bits(),
         };
         // The highest numbers share a bit, which therefore tells nothing.
-        let again = *seen & rivals & !bit(u32::MAX) != 0;
+        if *seen & rivals & !bit(u32::MAX) != 0 {
+            self.count(path, Verdict::Odd(UNDECLARED));
+        }
         *seen |= bit(field.number);
-        let usual = match (payload, field.kind) {
-            (Payload::Number(value), Kind::Bool) => value <= 1,
-            (Payload::Number(value), Kind::Enum) => field
-                .enumeration
-                .is_some_and(|it| it.name_of(value as i32).is_some()),
-            (Payload::Bytes(text), Kind::String) => open || str::from_utf8(text).is_ok(),
-            _ => true,
-        };
-        if usual && !again {
-            self.expected += 1;
-        } else {
-            self.odd += 1;
+        // Most types have the low numbers, and few have any one of the others.
+        let rarity = (field.number.saturating_sub(1) / 5).min(3);
+        match judge(field, payload, open) {
+            Verdict::Fits(0) => self.count(step(path, u64::MAX), Verdict::Fits(0)),
+            Verdict::Fits(weight) => self.count(path, Verdict::Fits(weight + rarity)),
+            odd => self.count(path, odd),
         }
         if let (Payload::Bytes(bytes), Some(ty)) = (payload, field.message) {
-            depth.descend(|depth| self.message(ty, bytes, open, depth));
+            depth.descend(|depth| self.message(ty, bytes, path, open, depth));
+        }
+    }
+
+    fn contradict(&mut self, path: u64) {
+        self.found.is_contradicted = true;
+        self.count(path, Verdict::Odd(IMPOSSIBLE));
+    }
+
+    fn count(&mut self, path: u64, verdict: Verdict) {
+        let key = match verdict {
+            Verdict::Fits(_) => path,
+            Verdict::Odd(cost) => step(!path, cost.into()),
+        };
+        let (word, mask) = (
+            &mut self.counted[(key >> 58) as usize],
+            1 << (key >> 52 & 63),
+        );
+        if *word & mask != 0 {
+            return;
+        }
+        *word |= mask;
+        match verdict {
+            Verdict::Fits(weight) => {
+                self.found.paths += 1;
+                self.found.evidence += weight;
+            }
+            Verdict::Odd(cost) => self.found.doubt += cost,
         }
     }
 }
 
-/// The number, and what there is of the payload, of a length-delimited record that stops early.
-fn cut_off_record(bytes: &[u8]) -> Option<(u32, &[u8])> {
-    let mut varints = bytes.split_inclusive(|it| *it < 0x80);
-    let (tag, length) = (varints.next()?, varints.next()?);
-    let value = tag
-        .iter()
-        .rfold(0, |high, it| high << 7 | u32::from(it & 0x7f));
-    (WireType(value as u8 & 7) == WireType::LEN)
-        .then(|| (value >> 3, &bytes[tag.len() + length.len()..]))
+/// The hash of a path with one more number.
+fn step(path: u64, number: u64) -> u64 {
+    (path.rotate_left(29) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// A cut payload is `open`.
+fn judge(field: &Field, payload: Payload, open: bool) -> Verdict {
+    let usual_if = |usual: bool, weight| match usual {
+        true => Verdict::Fits(weight),
+        false => Verdict::Odd(UNUSUAL),
+    };
+    match (payload, field.kind) {
+        (Payload::Bytes([]), _) => Verdict::Fits(0),
+        (Payload::Bytes(_), Kind::Message) => Verdict::Fits(2),
+        (Payload::Bytes(text), Kind::String) => usual_if(is_text(text), 2),
+        (Payload::Bytes(run), Kind::Float) => usual_if(open || run.len() % 4 == 0, 1),
+        (Payload::Bytes(run), Kind::Double) => usual_if(open || run.len() % 8 == 0, 1),
+        (Payload::Bytes(_), Kind::Bytes) => Verdict::Fits(1),
+        // Packed numbers, which almost any bytes are. Text would be a run of small ones.
+        (Payload::Bytes(run), _) => {
+            usual_if(open || run.is_ascii() || run[run.len() - 1] < 0x80, 1)
+        }
+        (Payload::Number(value), Kind::Bool) => usual_if(value <= 1, 1),
+        (Payload::Number(value), Kind::Enum) => {
+            let name = field
+                .enumeration
+                .and_then(|values| values.name_of(value as i32));
+            usual_if(name.is_some() && i32::try_from(value as i64).is_ok(), 1)
+        }
+        (Payload::Number(value), Kind::Int32) => usual_if(
+            i32::try_from(value as i64).is_ok(),
+            1 + u32::from(value >> 32 != 0),
+        ),
+        (Payload::Number(value), Kind::Uint32) => usual_if(u32::try_from(value).is_ok(), 1),
+        (Payload::Number(_), kind) if kind.wire_type() != WireType::VARINT => Verdict::Fits(3),
+        (Payload::Number(value), _) => Verdict::Fits(1 + u32::from(value >> 32 != 0)),
+    }
+}
+
+/// Whether a string starts as UTF-8, and is not rather a message, which is often UTF-8 too.
+fn is_text(string: &[u8]) -> bool {
+    let start = &string[..string.len().min(64)];
+    let is_utf8 = str::from_utf8(start)
+        .err()
+        .is_none_or(|error| error.error_len().is_none());
+    let is_message = || {
+        let (count, len) = (records(string).take(8)).fold((0, 0), |(count, len), record| {
+            (count + 1, len + record.encoded.len())
+        });
+        count == 8 || len == string.len()
+    };
+    is_utf8 && !(start.iter().any(super::textual::is_control) && is_message())
 }

@@ -1,7 +1,7 @@
 //! Where bytes come from: a path, memory or a stream. Every reader starts here.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
@@ -48,9 +48,11 @@ pub struct Source {
 
 enum Input {
     Path(PathBuf),
+    /// The file's own position is not used, since a forked child would move it.
     Regular {
         file: File,
         size: u64,
+        position: u64,
     },
     /// A pipe or a device.
     Special(File),
@@ -112,12 +114,17 @@ impl Source {
         let limit = options.max_size;
         // Gzip makes a file larger by at most its header and a few bytes for each block.
         let packed_limit = limit.saturating_add(limit / 1000 + HEAD as u64);
+        let is_profile = self
+            .name
+            .path()
+            .is_some_and(|path| path.as_os_str().as_encoded_bytes().ends_with(b".xplane.pb"));
         let stored = self.stored(packed_limit, options.threads)?;
         match stored.ok_or(Error::TooLarge { limit })? {
             // No message starts as gzip does, but some start as zlib does.
             packed if Compression::of(&packed) == Some(Compression::Gzip) => {
                 gunzip::gunzip(&packed, limit).map(Contents::new)
             }
+            plain if plain.is_empty() && is_profile => Err(Error::EmptyProfile),
             plain if plain.len() as u64 > limit => Err(Error::TooLarge { limit }),
             plain => Ok(plain),
         }
@@ -130,13 +137,17 @@ impl Source {
         match self.input {
             Input::Memory(contents) => return Ok(Some(contents.into_inner())),
             Input::Regular { size, .. } if size > limit => return Ok(None),
-            Input::Regular { ref mut file, size } => {
+            Input::Regular {
+                ref file,
+                size,
+                ref mut position,
+            } => {
                 // The spare byte lets the read that finds the end do so without growing.
                 bytes.try_reserve_exact(size as usize + 1)?;
                 if size >= STEP as u64 / 2 {
                     let threads = threads.unwrap_or_else(tree::cores);
                     system::read_start(file, &mut bytes, size as usize, threads)?;
-                    file.seek(SeekFrom::Start(bytes.len() as u64))?;
+                    *position = bytes.len() as u64;
                     self.head = Cursor::default();
                 }
             }
@@ -186,7 +197,11 @@ impl Input {
                 0
             };
             let file = File::open(path)?;
-            Self::Regular { file, size }
+            Self::Regular {
+                file,
+                size,
+                position: 0,
+            }
         } else {
             Self::Special(system::open_special(path, File::options().read(true))?)
         };
@@ -202,10 +217,12 @@ impl Read for Input {
         let buffer = &mut buffer[..len];
         match self {
             Self::Path(_) => unreachable!("just opened"),
-            Self::Regular { file, .. } => match file.read(buffer) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => self.read(buffer),
-                result => result,
-            },
+            Self::Regular { file, position, .. } => {
+                match system::read_at(file, buffer, *position) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => self.read(buffer),
+                    result => result.inspect(|count| *position += *count as u64),
+                }
+            }
             Self::Special(file) => system::when_ready(file, false, |mut file| file.read(buffer)),
             Self::Memory(contents) => contents.read(buffer),
             Self::Stream { stream, .. } => stream.read(buffer),

@@ -5,7 +5,7 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 use std::thread;
 
@@ -57,8 +57,12 @@ pub fn when_ready(
     }
 }
 
+pub fn read_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+    file.read_at(buffer, position)
+}
+
 /// Fills the empty `bytes` with the first `size` bytes of a regular file, on up to `threads`.
-/// Leaves it empty if the file turns out shorter. The file's position stays.
+/// Leaves it empty if the file turns out shorter.
 pub fn read_start(file: &File, bytes: &mut Vec<u8>, size: usize, threads: usize) -> io::Result<()> {
     let room = &mut bytes.spare_capacity_mut()[..size];
     prefer_huge_pages(room);

@@ -1,7 +1,7 @@
 //! The functions of `system.rs`, for a system that is no Unix.
 
 use std::fs::{File, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 pub fn open_special(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
@@ -14,6 +14,11 @@ pub fn when_ready(
     mut transfer: impl FnMut(&File) -> io::Result<usize>,
 ) -> io::Result<usize> {
     transfer(file)
+}
+
+/// Files are read in order, and without `fork` nothing else moves their position.
+pub fn read_at(mut file: &File, buffer: &mut [u8], _position: u64) -> io::Result<usize> {
+    file.read(buffer)
 }
 
 /// Reads nothing, which leaves all to the caller's own loop.

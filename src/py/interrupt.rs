@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
+use super::errors::guarded;
 use crate::interrupt::Stop;
-use crate::memory;
 
 thread_local! {
     /// What a signal's handler raised, until the work has unwound.
@@ -22,8 +22,7 @@ pub fn detach<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<
 
 /// As [`detach`], for a callback that is entered on any thread, with or without the GIL.
 pub fn watch<T>(work: impl FnOnce() -> T) -> PyResult<T> {
-    let result = memory::catching(|| Stop::default().watch(handler_raised, work));
-    let result = result.map_err(|_| PyMemoryError::new_err(()))?;
+    let result = guarded(|| Stop::default().watch(handler_raised, work))?;
     result.ok_or_else(|| {
         RAISED
             .take()

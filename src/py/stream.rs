@@ -55,7 +55,7 @@ pub fn write(file: &Bound<PyAny>, bytes: &Bound<PyBytes>) -> PyResult<()> {
         }
         py.check_signals()?;
         // No more than twice what it took, so that a file that takes little costs few copies.
-        part = PyBytes::new(py, &rest[..rest.len().min(2 * taken)]);
+        part = ffi::new_bytes(py, &rest[..rest.len().min(2 * taken)])?;
     }
 }
 
@@ -91,7 +91,7 @@ impl Read for Stream {
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let part = &bytes[..bytes.len().min(MAX_CALL)];
-        self.call(|file| write(file, &PyBytes::new(file.py(), part)))?;
+        self.call(|file| write(file, &ffi::new_bytes(file.py(), part)?))?;
         Ok(part.len())
     }
 

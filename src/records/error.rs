@@ -26,6 +26,8 @@ pub enum Cause {
     TruncatedHeader,
     /// The input ends this many bytes before the record does.
     Truncated(usize),
+    /// The input does not start with a header, but with these bytes.
+    NoRecords(Vec<u8>),
     HeaderChecksum,
     DataChecksum,
     TooLong {
@@ -60,6 +62,10 @@ impl fmt::Display for Cause {
             Self::TruncatedHeader => write!(f, "truncated inside its header"),
             Self::Truncated(1) => write!(f, "truncated: 1 more byte is needed"),
             Self::Truncated(n) => write!(f, "truncated: {n} more bytes are needed"),
+            Self::NoRecords(_) => write!(
+                f,
+                "the file is not a TFRecord file, or is damaged at its start"
+            ),
             Self::HeaderChecksum => write!(f, "damaged: its length fails the checksum"),
             Self::DataChecksum => write!(f, "damaged: its data fails the checksum"),
             Self::TooLong { length, limit } => write!(

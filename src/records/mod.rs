@@ -1,17 +1,18 @@
 //! TFRecord files, which TensorBoard's event files are too.
 //!
 //! A record is its length (8 bytes), a checksum of the length (4), the data, and a checksum of the
-//! data (4), all little-endian. The whole file may be one gzip or zlib stream.
+//! data (4), all little-endian. The whole file may be one gzip, zlib or Snappy stream.
 
 mod error;
 mod reader;
+mod snappy;
 
 use std::io::{self, Read, Write};
 
 pub use error::{Cause, Error, Position};
-pub use reader::Reader;
+pub use reader::{Reader, Skipped};
 
-use crate::compression::{Compression, Inflater};
+use crate::compression::{Compression, Damage, Inflater};
 
 const HEADER: usize = 12;
 const FOOTER: usize = 4;
@@ -51,7 +52,17 @@ pub fn starts_a_file(bytes: &[u8]) -> bool {
         let unpacked = Inflater::new(bytes, compression).read_exact(&mut header);
         unpacked.is_ok() && starts_with_header(&header)
     };
-    starts_with_header(bytes) || Compression::of(bytes).is_some_and(unpacks_to_header)
+    let is_snappy = || {
+        let mut header = [0; HEADER];
+        match snappy::Unpacker::new(bytes).read_exact(&mut header) {
+            Ok(()) => starts_with_header(&header),
+            // The first block can be longer than the start that was given.
+            Err(error) => Damage::of(&error) == Some(Damage::Truncated) && bytes.len() >= 1024,
+        }
+    };
+    starts_with_header(bytes)
+        || Compression::of(bytes).is_some_and(unpacks_to_header)
+        || (snappy::starts_a_stream(bytes) && is_snappy())
 }
 
 /// Writes one record, in small pieces: `output` should be buffered.

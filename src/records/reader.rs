@@ -1,15 +1,31 @@
 //! Reading records from a stream, in memory bounded by the longest of them.
 
 use std::io::{self, BufReader, Cursor, Read};
-use std::mem;
 use std::ops::Range;
+use std::{fmt, mem};
 
 use super::error::{Cause, Error, Position};
-use super::{HEADER, checksum, length_in, starts_with_header};
-use crate::compression::{Compression, Inflater};
+use super::{HEADER, checksum, length_in, snappy, starts_with_header};
+use crate::compression::{Compression, Damage, Inflater};
 
 /// What one read asks for: enough to spread the cost of a call, little enough to stay in cache.
 const CHUNK: usize = 128 << 10;
+
+/// What [`Reader::skip`] passed over.
+pub enum Skipped {
+    Bytes(u64),
+    /// All that follows damage to a compressed stream, which cannot be unpacked.
+    Rest,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bytes(count) => write!(f, "skipped {count} bytes"),
+            Self::Rest => write!(f, "skipped the rest of the file"),
+        }
+    }
+}
 
 /// Reads in batches. [`Self::fill`] does all the waiting and checking, and [`Self::pop`] none, so
 /// a caller can give up a lock once for many records.
@@ -24,10 +40,12 @@ pub struct Reader<'a> {
     /// The records before this place in `buffer` are whole and have passed their checksums.
     checked: usize,
     position: Position,
+    /// The furthest offset that a record claimed, which was then searched for headers.
+    searched: u64,
 }
 
 impl<'a> Reader<'a> {
-    /// `input` may be plain, gzip or zlib. A record longer than `max_length` is refused unread.
+    /// `input` may be plain, gzip, zlib or Snappy. A record longer than `max_length` is refused unread.
     pub fn new(input: impl Read + Send + 'a, max_length: usize) -> Self {
         Self {
             input: Box::new(input),
@@ -37,6 +55,7 @@ impl<'a> Reader<'a> {
             pending: 0..0,
             checked: 0,
             position: Position::default(),
+            searched: 0,
         }
     }
 
@@ -64,8 +83,7 @@ impl<'a> Reader<'a> {
         Ok(self.pop())
     }
 
-    /// What was read and not popped: after an error, the start of the bad record.
-    pub fn pending(&self) -> &[u8] {
+    fn pending(&self) -> &[u8] {
         &self.buffer[self.pending.clone()]
     }
 
@@ -77,16 +95,91 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Moves to the next sound header, after [`Self::fill`] failed for `cause`. All that lies before
+    /// it counts as one record.
+    pub fn skip(&mut self, cause: &Cause) -> io::Result<Skipped> {
+        let start = self.position.offset;
+        let moved = match cause {
+            Cause::Io(_) => return Ok(Skipped::Bytes(0)),
+            Cause::Compression(damage) => Err(io::Error::other(*damage)),
+            Cause::TooLong { length, .. } => {
+                self.discard(length.saturating_add(super::size(0) as u64))
+            }
+            _ => self.skip_damage(matches!(cause, Cause::DataChecksum | Cause::Truncated(_))),
+        };
+        self.position.index += 1;
+        match moved {
+            Ok(()) => Ok(Skipped::Bytes(self.position.offset - start)),
+            Err(error) if Damage::of(&error).is_some() => {
+                (self.input, self.pending, self.checked) = (Box::new(io::empty()), 0..0, 0);
+                Ok(Skipped::Rest)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn skip_damage(&mut self, has_header: bool) -> io::Result<()> {
+        if has_header {
+            let length = self
+                .pending()
+                .first_chunk()
+                .map_or(0, |length| u64::from_le_bytes(*length));
+            let size = super::size(length as usize);
+            while self.pending.len() < size + HEADER && self.read_more(size + HEADER)? > 0 {}
+            let after = self.pending().get(size..);
+            let is_framed =
+                after.is_some_and(|after| after.is_empty() || starts_with_header(after));
+            // Otherwise it may have been cut short, with more records appended. Searching no byte
+            // twice keeps the time linear.
+            if is_framed || self.position.offset < self.searched {
+                return self.discard(size as u64);
+            }
+            self.searched = self.position.offset + size as u64;
+        }
+        self.discard(1)?;
+        loop {
+            // No record is a terabyte long, which saves most of the checksums.
+            let is_header = |bytes: &[u8]| bytes[5..8] == [0; 3] && starts_with_header(bytes);
+            if let Some(distance) = self.pending().windows(HEADER).position(is_header) {
+                return self.discard(distance as u64);
+            }
+            self.discard(self.pending.len().saturating_sub(HEADER - 1) as u64)?;
+            if self.read_more(HEADER)? == 0 {
+                return self.discard(u64::MAX);
+            }
+        }
+    }
+
+    /// Passes over `count` bytes, or all that there are.
+    fn discard(&mut self, mut count: u64) -> io::Result<()> {
+        loop {
+            let here = count.min(self.pending.len() as u64);
+            self.pending.start += here as usize;
+            self.position.offset += here;
+            self.checked = self.pending.start;
+            count -= here;
+            if count == 0 || self.read_more(HEADER)? == 0 {
+                return Ok(());
+            }
+        }
+    }
+
     fn try_fill(&mut self) -> Result<(), Cause> {
-        if !mem::replace(&mut self.started, true) {
+        if !self.started {
             self.detect_compression()?;
+            self.started = true;
         }
         loop {
             let stop = self.check();
             if self.is_ready() {
                 return Ok(());
             }
-            let size = stop?;
+            let size = stop.map_err(|cause| match cause {
+                Cause::HeaderChecksum if self.position.offset == 0 => {
+                    Cause::NoRecords(self.pending()[..self.pending.len().min(CHUNK)].to_vec())
+                }
+                cause => cause,
+            })?;
             if self.read_more(size)? == 0 {
                 return match self.pending.len() {
                     0 => Ok(()),
@@ -100,15 +193,20 @@ impl<'a> Reader<'a> {
     fn detect_compression(&mut self) -> io::Result<()> {
         while self.pending.len() < HEADER && self.read_more(HEADER)? > 0 {}
         // A length can look like a stream's header, so the checksum decides.
-        if !starts_with_header(self.pending())
-            && let Some(compression) = Compression::of(self.pending())
+        let compression = Compression::of(self.pending());
+        if starts_with_header(self.pending())
+            || (compression.is_none() && !snappy::starts_a_stream(self.pending()))
         {
-            let start = Cursor::new(self.pending().to_vec());
-            let rest = mem::replace(&mut self.input, Box::new(io::empty()));
-            let whole = start.chain(BufReader::with_capacity(CHUNK, rest));
-            self.input = Box::new(Inflater::new(whole, compression));
-            self.pending = 0..0;
+            return Ok(());
         }
+        let start = Cursor::new(self.pending().to_vec());
+        let rest = mem::replace(&mut self.input, Box::new(io::empty()));
+        let whole = start.chain(BufReader::with_capacity(CHUNK, rest));
+        self.input = match compression {
+            Some(compression) => Box::new(Inflater::new(whole, compression)),
+            None => Box::new(snappy::Unpacker::new(whole)),
+        };
+        self.pending = 0..0;
         Ok(())
     }
 

@@ -165,7 +165,7 @@ FOREIGN = {
     "gzipped twice": gzip.compress(gzip.compress(b"a")),
     "pickle": pickle.dumps({"weights": [1.5]}),
     "read_records": frame(b"one", b"two"),
-    "checkpoint state": b'model_checkpoint_path: "model.ckpt-1"\n',
+    "saved_model.cpb": bytes.fromhex("83af70d10d884a3f") + bytes(56),
     "all zero bytes": bytes(4096),
     "UTF-16 without": "version: 3".encode("utf-16-le"),
     "UTF-32": "\ufeffversion: 3".encode("utf-32-le"),
@@ -223,7 +223,7 @@ def test_a_mistake_in_text_is_reported_for_the_type_that_got_furthest():
 
 @pytest.mark.parametrize("data", [b"Not Found\n", b'{"error": 404}', wire.integer(999, 1)])
 def test_what_resembles_no_type_says_so(data):
-    assert "none of the usual message types" in str(refusal(data))
+    assert "none of the known types" in str(refusal(data))
 
 
 @each_format
@@ -248,7 +248,7 @@ def test_overwriting_a_file_after_load_changes_nothing(tmp_path):
 
 def test_a_file_with_only_another_types_fields_is_not_an_empty_message():
     config = tfcodec.RewriterConfig(constant_folding="OFF", remapping="ON", min_graph_nodes=-1)
-    with pytest.raises(MessageTypeError, match="RewriterConfig, not a CostGraphDef"):
+    with pytest.raises(MessageTypeError, match="RewriterConfig.*, not a CostGraphDef"):
         tfcodec.load(io.BytesIO(config.SerializeToString()), CostGraphDef)
     newer = wire.delimited(99, b"x")
     assert tfcodec.load(io.BytesIO(newer), CostGraphDef).SerializeToString() == newer

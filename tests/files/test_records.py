@@ -217,7 +217,7 @@ def test_a_failed_write_leaves_a_path_alone_and_an_open_file_with_the_earlier_re
 
 
 def test_a_path_that_cannot_be_read_raises_what_open_does(tmp_path):
-    for path in (tmp_path / "missing", tmp_path):
+    for path in (tmp_path / "missing", tmp_path / ("long" * 100)):
         with pytest.raises(OSError) as theirs:
             path.read_bytes()
         with pytest.raises(theirs.type) as ours:

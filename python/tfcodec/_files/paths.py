@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 _COMPRESSORS = ("gzip", "bz2", "lzma", "compression")
+_OTHER_PACKINGS = (".xz", ".bz2", ".zst", ".zstd", ".lz4", ".snappy", ".7z", ".zip", ".tar", ".tgz")
 # What follows the suffix of one part of a dataset: `-00000-of-00002`, `-0001`, `.3`, `@8`.
 _SHARD = r"(?:[-_.@]\d+(?:[-_]of[-_]\d+)?)+$"
 _RECORDS = r"tfevents|\.(?:tf_?records?|tfrecs?|tfr|records?)(?![a-z])"
@@ -57,7 +58,7 @@ def suffixes(place: object) -> tuple[str, str]:
     stem, suffix = _split(os.path.basename(name_of(place)).lower())
     if any(cls.__module__.partition(".")[0] in _COMPRESSORS for cls in type(place).__mro__):
         return "none", _split(stem)[1]
-    if suffix in (".xz", ".bz2", ".zst", ".zip", ".tar", ".tgz"):
+    if suffix in _OTHER_PACKINGS:
         raise ValueError(f"{label(place)}cannot write {suffix} files; use .gz")
     if suffix in (".gz", ".gzip", ".zlib", ".zz"):
         return "gzip" if suffix.startswith(".gz") else "zlib", _split(stem)[1]

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from tfcodec import _native
 from tfcodec._files import paths as _paths
+from tfcodec._files.expansion import expand, record_files
 from tfcodec._messages.google import is_google
-from tfcodec._native import Message
+from tfcodec._native import Message, RecordReader
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable
+    from collections.abc import Iterable
 
+    from tfcodec._files.expansion import Sources
     from tfcodec._messages.google import GoogleMessage
 
 R = TypeVar("R", bound=Message | bytes)
@@ -21,28 +23,40 @@ MAX_SIZE = 2**31 - 2
 
 @overload
 def read_records(
-    source: _paths.Source, type: type[R], *, max_size: int = ..., max_depth: int = 100
-) -> Generator[R, None, None]: ...
+    source: Sources,
+    type: type[R],
+    *,
+    skip_bad: bool = False,
+    max_size: int = ...,
+    max_depth: int = ...,
+) -> RecordReader[R]: ...
 @overload
 def read_records(
-    source: _paths.Source, type: None = None, *, max_size: int = ..., max_depth: int = 100
-) -> Generator[Any, None, None]: ...
+    source: Sources,
+    type: None = None,
+    *,
+    skip_bad: bool = False,
+    max_size: int = ...,
+    max_depth: int = ...,
+) -> RecordReader[Any]: ...
 def read_records(
-    source: _paths.Source,
+    source: Sources,
     type: type[R] | None = None,
     *,
+    skip_bad: bool = False,
     max_size: int = MAX_SIZE,
-    max_depth: int = 100,
-) -> Generator[Any, None, None]:
-    """Yield the records of a file, which may be plain, gzip or zlib, one at a time.
+    max_depth: int = _native.DEFAULT_DEPTH,
+) -> RecordReader[Any]:
+    """Yield the records of a path, an open file, a glob, a directory or a list of those.
 
-    `type` is a message class, or `bytes` to leave records unparsed. By default the first record
-    chooses among Example, SequenceExample and Event. `max_size` limits the length of one record.
+    A file may be plain, gzip, zlib or Snappy. `type` is a message class, or `bytes` to leave records
+    unparsed; by default, the first record shows it. `max_size` limits the length of one record.
 
-    A damaged or cut-off record raises RecordError, after all those before it were yielded.
+    A damaged or cut-off record raises RecordError, after all those before it were yielded. With
+    `skip_bad`, reading goes on, and the error is added to the result's `skipped`.
     """
-    _paths.check(source, "read")
-    yield from _native.RecordReader(source, type, max_size, max_depth)
+    files = expand(source, record_files, "record files")
+    return RecordReader(files, type, max_size=max_size, max_depth=max_depth, skip_bad=skip_bad)
 
 
 def write_records(

@@ -8,6 +8,7 @@ import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from tfcodec import _native
+from tfcodec._errors import DecodeError
 from tfcodec._files import paths as _paths
 from tfcodec._messages.google import from_google
 from tfcodec._native import Message
@@ -24,8 +25,8 @@ Format = Literal["binary", "text", "json"]
 
 MAX_SIZE = 4 << 30
 _TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto", ".textpb", ".pbtext", ".prototxt", ".txt")
-_RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec", ".tfevents")
-_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+_MODEL_FILES = {"saved_model.pb": "binary", "saved_model.pbtxt": "text"}
+_CHUNKED_MODEL = "saved_model.cpb"
 
 
 @overload
@@ -35,7 +36,7 @@ def load(
     *,
     format: Format | None = None,
     max_size: int = ...,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
     threads: int | None = None,
 ) -> M: ...
 @overload
@@ -45,7 +46,7 @@ def load(
     *,
     format: Format | None = None,
     max_size: int = ...,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
     threads: int | None = None,
 ) -> Any: ...
 def load(
@@ -54,7 +55,7 @@ def load(
     *,
     format: Format | None = None,
     max_size: int = MAX_SIZE,
-    max_depth: int = 100,
+    max_depth: int = _native.DEFAULT_DEPTH,
     threads: int | None = None,
 ) -> Any:
     """Read the message in a file, a SavedModel directory or an open file.
@@ -97,23 +98,49 @@ def save(
     if _paths.is_path(message) or hasattr(message, "write"):
         raise TypeError("save takes the message first, then the file")
     ours = message if isinstance(message, Message) else from_google(message)
-    is_model = isinstance(ours, _native.message_class("tensorflow.SavedModel"))
+    is_model = ours.DESCRIPTOR.full_name == "tensorflow.SavedModel"
     if is_model and _paths.is_path(target) and os.path.isdir(target):
-        target = _model_file(target) or os.path.join(target, _MODEL_FILES[format == "text"])
+        name = "saved_model.pbtxt" if format == "text" else "saved_model.pb"
+        target = _model_file(target) or os.path.join(target, name)
     packing, suffix = _paths.suffixes(target)
-    if (compression or packing) not in ("gzip", "none"):
-        raise ValueError(f"save compresses with 'gzip' or 'none', not {compression or packing!r}")
-    if format is None and suffix in _RECORD_SUFFIXES:
-        raise ValueError(f"{_paths.label(target)}use write_records for a {suffix} file")
-    format = format or (
-        "text" if suffix in _TEXT_SUFFIXES else "json" if suffix == ".json" else "binary"
-    )
+    if (packing := compression or packing) not in ("gzip", "none"):
+        raise ValueError(f"save compresses with 'gzip' or 'none', not {packing!r}")
+    named: Format | None
+    named = "text" if suffix in _TEXT_SUFFIXES else "json" if suffix == ".json" else None
+    if format is None and _paths.names_records(target) and not named and suffix != ".pb":
+        raise ValueError(f"{_paths.label(target)}this names a record file: use write_records")
+    # TensorFlow and its server read these only as text, under names that do not say so.
+    is_config = ours.DESCRIPTOR.name in ("CheckpointState", "ModelServerConfig")
+    is_text = is_config and suffix != ".pb" and bool(_paths.name_of(target))
+    format = format or named or ("text" if is_text else "binary")
+    _protect_model(target, ours, format, packing)
     if drop_unknown and format == "binary":
         ours = ours.__copy__()
         ours.DiscardUnknownFields()
-    _native.save(
-        ours, target, format=format, compression=compression or packing, drop_unknown=drop_unknown
-    )
+    _native.save(ours, target, format=format, compression=packing, drop_unknown=drop_unknown)
+
+
+def _protect_model(target: _paths.Target, message: Message, format: str, packing: str) -> None:
+    """TensorFlow reads a model's file by its name alone, so the contents must be what that says."""
+    if not _paths.is_path(target):
+        return
+    for path in (target, os.path.realpath(target)):
+        name = os.path.basename(os.fsdecode(path))
+        if name == _CHUNKED_MODEL:
+            raise ValueError(f"{_paths.label(target)}cannot write a chunked model")
+        if name not in _MODEL_FILES:
+            continue
+        found = message.DESCRIPTOR.name
+        if (format, packing) != (_MODEL_FILES[name], "none"):
+            needed = f"{_MODEL_FILES[name]}, not compressed"
+        elif found != "SavedModel" and os.path.exists(path):
+            needed = f"a SavedModel, not a {found}"
+        else:
+            continue
+        raise ValueError(
+            f"{_paths.label(target)}TensorFlow loads a model only if {name} is {needed}: "
+            "save under another name"
+        )
 
 
 def _model_file(directory: StrPath) -> str | None:
@@ -140,7 +167,12 @@ def _readable(source: Any) -> tuple[object, bool]:
     return file, True
 
 
-def _no_model(directory: StrPath) -> OSError:
+def _no_model(directory: StrPath) -> Exception:
+    if os.path.exists(chunked := os.path.join(directory, _CHUNKED_MODEL)):
+        return DecodeError(
+            f"{_paths.label(chunked)}this is a chunked model, as TensorFlow writes one over 2 GiB; "
+            "tfcodec does not read that format"
+        )
     reason = "No saved_model.pb or saved_model.pbtxt in the directory"
     inner = [name for name in os.listdir(directory) if _model_file(os.path.join(directory, name))]
     if inner:

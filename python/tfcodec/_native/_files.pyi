@@ -4,16 +4,34 @@ from collections.abc import (
     Iterator,
     Sequence,
 )
-from typing import Any, Self, final
+from typing import Self, TypeVar, final
 
 from _typeshed import ReadableBuffer
 
+from tfcodec._errors import RecordError
+
 from ._messages import Message
 
+_R = TypeVar("_R", covariant=True)
+
 @final
-class RecordReader(Iterator[Any]):
-    def __new__(cls, file: object, type: type | None, max_size: int, max_depth: int, /) -> Self: ...
-    def __next__(self) -> Any: ...
+class RecordReader(Iterator[_R]):
+    def __new__(
+        cls,
+        places: Sequence[object],
+        type: type | None,
+        /,
+        *,
+        max_size: int,
+        max_depth: int,
+        skip_bad: bool,
+    ) -> Self: ...
+    def __next__(self) -> _R: ...
+    @property
+    def skipped(self) -> list[RecordError]: ...
+    def close(self) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, raised: object, value: object, traceback: object, /) -> None: ...
 
 @final
 class Output:

@@ -6,11 +6,8 @@ use pyo3::exceptions::{PyMemoryError, PyOSError};
 use pyo3::prelude::*;
 
 use crate::files::{Error, Failure, Name};
-use crate::py::errors::DecodeError;
+use crate::py::errors::{DecodeError, MessageTypeError, RecordError};
 use crate::py::messages::classes::class_of;
-
-pyo3::import_exception!(tfcodec._errors, MessageTypeError);
-pyo3::import_exception!(tfcodec._errors, RecordError);
 
 impl From<Failure> for PyErr {
     #[cold]
@@ -29,9 +26,13 @@ impl From<Failure> for PyErr {
                     Err(error) => error,
                 }
             }),
-            Error::Truncated(error) | Error::Mistyped(error) | Error::Binary(error) => {
-                DecodeError::new_err((text, error.offset, error.path()))
+            Error::Unlike { error: None, .. } => MessageTypeError::new_err(text),
+            Error::DamagedOneOf { offset, .. } => DecodeError::new_err((text, offset)),
+            Error::Truncated(error)
+            | Error::Unlike {
+                error: Some(error), ..
             }
+            | Error::Binary(error) => DecodeError::new_err((text, error.offset, error.path())),
             _ => DecodeError::new_err(text),
         }
     }

@@ -6,7 +6,7 @@ use super::serial;
 use crate::py::errors::DecodeError;
 use crate::py::{ffi, stream};
 use crate::tree::Node;
-use crate::wire::{MAX_FIELD_SIZE, Span, Writer, length_prefix};
+use crate::wire::{Span, Writer, length_prefix};
 
 fn damaged(what: &str, offset: usize) -> PyErr {
     let text = format!("cannot read a delimited message: {what}");
@@ -29,10 +29,6 @@ fn read_length(file: &Bound<PyAny>) -> PyResult<Option<usize>> {
         }
     }
     Err(damaged("invalid length (a message must be under 2 GiB)", 0))
-}
-
-pub fn read_message(file: &Bound<PyAny>) -> PyResult<Option<Span>> {
-    read_within(file, MAX_FIELD_SIZE)
 }
 
 /// The next message's bytes, not yet validated; `None` at the end of the file.
