@@ -1,11 +1,14 @@
 """Titled tables, as plain text and as HTML, and the units in them.
 
-Cells hold users' text. It is escaped here, once, on its way out.
+Cells hold users' text. It is escaped and cut short here, once, on its way out.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+
+# The longest title or note that is shown whole.
+_SENTENCE = 1000
 
 
 def printable(text: str) -> str:
@@ -13,6 +16,15 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shortened(text: str, limit: int = 240) -> str:
+    """`text` made printable, with its middle left out if it is longer than `limit`."""
+    if len(text) <= limit:
+        return printable(text)
+    start, end = text[: limit // 2], text[-(limit // 4) :]
+    left_out = len(text) - len(start) - len(end)
+    return printable(f"{start}...({left_out:,} more characters)...{end}")
 
 
 def duration(micros: int) -> str:
@@ -46,11 +58,11 @@ class Section:
         rows: Iterable[Sequence[str]] = (),
         notes: Iterable[str] = (),
     ) -> None:
-        self.title = printable(title)
+        self.title = shortened(title, _SENTENCE)
         self.columns = [column.removeprefix(">") for column in columns]
         self.numeric = [column.startswith(">") for column in columns]
-        self.rows = [[printable(cell) for cell in row] for row in rows]
-        self.notes = [printable(note) for note in notes]
+        self.rows = [[shortened(cell) for cell in row] for row in rows]
+        self.notes = [shortened(note, _SENTENCE) for note in notes]
 
     def text(self) -> str:
         table = [self.columns, *self.rows] if self.rows else []

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from tfcodec import _errors, _native
 from tfcodec._messages.depth import levels
+from tfcodec._messages.literals import ParseBool, ParseEnum, ParseFloat, ParseInteger, TextWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +30,16 @@ __all__ = [
     "MessageToBytes",
     "MessageToString",
     "Parse",
+    "ParseBool",
+    "ParseEnum",
     "ParseError",
+    "ParseFloat",
+    "ParseInteger",
     "ParseLines",
     "PrintField",
     "PrintFieldValue",
     "PrintMessage",
+    "TextWriter",
 ]
 
 

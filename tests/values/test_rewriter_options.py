@@ -37,6 +37,13 @@ def test_names_numbers_and_other_fields_are_set_and_read_back():
     }
 
 
+def test_auto_parallel_is_switched_by_a_boolean_and_keeps_its_replicas():
+    config = RewriterConfig(auto_parallel={"num_replicas": 2})
+    for enable in (True, np.False_):
+        config.set_options(auto_parallel=enable)
+        assert config.auto_parallel == tfcodec.AutoParallelOptions(enable=enable, num_replicas=2)
+
+
 def test_options_rebuild_a_full_config_and_are_copies():
     config = corpus.parse(tfcodec, "full.RewriterConfig.pb")
     options, rebuilt = config.options(), RewriterConfig()

@@ -1,4 +1,5 @@
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -216,3 +217,72 @@ def test_python_integers_must_fit(dtype):
     assert TensorProto.from_numpy([1, 7], dtype).to_numpy().shape == (2,)
     with pytest.raises(ConversionError, match="out of range"):
         TensorProto.from_numpy([1, -300], dtype)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([2**63 + 1, 0], "uint64"),
+        ([[np.uint64(2**64 - 1)], [np.int8(1)]], "uint64"),
+        ([np.uint64(3), -1], "int8"),
+        ([2**70, 0.5], "float64"),
+        (2**70, "float32"),
+        ([2**70, 1], "bfloat16"),
+        ([2**70, 1j], "complex64"),
+        ([65504.0, float("-inf")], "float16"),
+        ([-448.0, 0.5], "float8_e4m3fn"),
+        ([b"\xff", b"\xc3\xa9"], "string"),
+        ([(1,), (-2,)], "qint8"),
+        ([[(1,)], [(2,)]], "quint16"),
+        ((7,), "qint32"),
+    ],
+)
+def test_python_values_that_fit_come_back(values, dtype):
+    assert TensorProto.from_numpy(values, dtype).to_numpy().tolist() == values
+
+
+@pytest.mark.parametrize("dtype", [None, "string"])
+def test_text_may_stand_beside_bytes_that_are_not_text(dtype):
+    assert TensorProto.from_numpy([b"\xff", "é"], dtype).string_val == [b"\xff", b"\xc3\xa9"]
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([2**63, -1], "uint64"),
+        ([2**63, -1], "int64"),
+        ([2**70], "int4"),
+        ([2**70], "bool"),
+        ([(128,)], "qint8"),
+        ([(2**70,)], "qint8"),
+        ([10**400], "float64"),
+        ([1e39], "float32"),
+        ([1e39], "bfloat16"),
+        ([1 + 1e39j], "complex64"),
+        ([70000], "float16"),
+        (1000.0, "float8_e4m3fn"),
+        ([float("inf")], "float8_e4m3fn"),
+        ([1e6], "float8_e5m2"),
+        ([8.0], "float4_e2m1fn"),
+        ([float("nan")], "float4_e2m1fn"),
+    ],
+)
+def test_python_values_that_would_change_are_refused(values, dtype):
+    with pytest.raises(ConversionError, match="out of range"):
+        TensorProto.from_numpy(values, dtype)
+
+
+def test_floats_are_rounded_and_nan_is_kept():
+    array = TensorProto.from_numpy([460.0, 1e-9, float("nan")], "float8_e4m3fn").to_numpy()
+    np.testing.assert_array_equal(array.astype(float), [448, 0, np.nan])
+
+
+def test_tensorflows_spellings_of_a_dtype_are_taken_where_they_are_clear():
+    theirs = SimpleNamespace(as_datatype_enum=tfcodec.DT_BFLOAT16)
+    names = [DType(value).name for value in ("half", "double", "double_ref", float, theirs)]
+    assert names == ["float16", "float64", "float64_ref", "float64", "bfloat16"]
+    assert TensorProto.from_numpy([1], theirs).dtype == tfcodec.DT_BFLOAT16
+    assert tfcodec.AttrValue.from_python([theirs]).list.type == [tfcodec.DT_BFLOAT16]
+    assert tfcodec.StructuredValue.from_python(theirs).tensor_dtype_value == tfcodec.DT_BFLOAT16
+    with pytest.raises(ValueError, match="float32 to TensorFlow and float64 to NumPy"):
+        DType("float")

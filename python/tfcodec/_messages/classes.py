@@ -8,6 +8,7 @@ from tfcodec._messages import names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 
 def _same(*methods: str) -> dict[str, str]:
@@ -69,6 +70,18 @@ def _descriptor(full_name: str) -> object:
 def _method(name: str, module: str, function: str) -> object:
     method = getattr(names.submodule(module), function)
     return staticmethod(method) if name.startswith("from_") else method
+
+
+def _repr_pretty_(self: object, printer: Any, cycle: bool) -> None:
+    """Show IPython a short form."""
+    from tfcodec._messages.preview import preview
+
+    printer.text(preview(self))
+
+
+# IPython takes the first of this and `__repr__` that it finds on its way up the bases.
+for _base in (_native.Message, _native.MapView, *_native.Container.__subclasses__()):
+    _base._repr_pretty_ = _repr_pretty_  # type: ignore[attr-defined]
 
 
 def decorate(cls: type[_native.Message], full_name: str) -> None:

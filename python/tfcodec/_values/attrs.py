@@ -7,8 +7,8 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from tfcodec._errors import ConversionError
-from tfcodec._values.constants import ArrayBudget, Tensor, is_numpy, is_numpy_dtype
-from tfcodec._values.dtypes import DType, dtype_of
+from tfcodec._values.constants import ArrayBudget, Tensor, is_numpy
+from tfcodec._values.dtypes import DType, dtype_of, is_dtype
 from tfcodec._values.shapes import TensorShape
 from tfcodec._values.shapes import from_python as shape_proto
 from tfcodec.core.framework.attr_value_pb2 import AttrValue, NameAttrList
@@ -119,7 +119,7 @@ def _field(value: Any) -> tuple[str, Any]:
             return "func", NameAttrList(name=name, attr={k: from_python(attrs[k]) for k in attrs})
     if type(value) in _MESSAGE_KINDS:
         return _MESSAGE_KINDS[type(value)], value
-    if is_numpy_dtype(value):
+    if is_dtype(value):
         return "type", DType(value)
     if is_numpy(value, "ndarray"):
         return "tensor", TensorProto.from_numpy(value)

@@ -26,13 +26,6 @@ def is_numpy(value: object, class_name: str) -> bool:
     return numpy is not None and isinstance(value, getattr(numpy, class_name))
 
 
-def is_numpy_dtype(value: object) -> bool:
-    """Whether `value` is such a thing as `np.dtype("f4")` or `np.float32`."""
-    if isinstance(value, type) and (numpy := sys.modules.get("numpy")):
-        return issubclass(value, numpy.generic)
-    return is_numpy(value, "dtype")
-
-
 class ArrayBudget:
     """Makes the arrays of one conversion, which share one limit on repeated values.
 

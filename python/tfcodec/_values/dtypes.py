@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
-from typing import TYPE_CHECKING, Any, TypeAlias
+import sys
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from tfcodec.core.framework.types_pb2 import DataType
 
 if TYPE_CHECKING:
     import numpy as np
 
-    DTypeLike: TypeAlias = int | str | np.dtype[Any] | type[np.generic]
+    class TensorFlowDType(Protocol):
+        @property
+        def as_datatype_enum(self) -> int: ...
+
+    DTypeLike: TypeAlias = int | str | np.dtype[Any] | type[np.generic] | TensorFlowDType
 
 # TensorFlow 1's reference types are numbered this far above their base types.
 _REF_OFFSET = 100
@@ -25,12 +31,44 @@ def _python_name(enum_name: str) -> str:
 
 _NAMES = {number: _python_name(name) for name, number in DataType.items()}
 _NUMBERS = {name: number for number, name in _NAMES.items()} | dict(DataType.items())
+# TensorFlow's other spellings. Its "float" is left out, since NumPy means float64 by that.
+_NUMBERS |= {
+    name: _NUMBERS[f"DT_{name.upper()}"]
+    for name in ("half", "double", "half_ref", "double_ref", "float_ref")
+}
+
+
+@functools.lru_cache(maxsize=256)
+def number_for_numpy(dtype: np.dtype[Any]) -> int:
+    """The `DataType` that holds a NumPy dtype's elements."""
+    from tfcodec._values.layouts import layout_named, name_of
+
+    name = name_of(dtype)
+    native = dtype if dtype.isnative else dtype.newbyteorder("=")
+    with contextlib.suppress(KeyError, ValueError):
+        number = _NUMBERS[name]
+        if (
+            dtype.kind in "OSUT"
+            or layout_named(_NAMES[number].removesuffix("_ref")).dtype == native
+        ):
+            return number
+    raise TypeError(f"TensorFlow has no dtype for NumPy's {dtype}")
+
+
+def is_dtype(value: object) -> bool:
+    """Whether `value` is such a thing as `np.dtype("f4")`, `np.float32` or `tf.float32`."""
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(value, type):
+        return issubclass(value, numpy.generic)
+    return hasattr(value, "as_datatype_enum") or (
+        numpy is not None and isinstance(value, numpy.dtype)
+    )
 
 
 class DType(int):
     """A `DataType` number that knows it is one: `DType("float32") == tfcodec.DT_FLOAT`.
 
-    Made from a number, a name (`"float32"` or `"DT_FLOAT"`) or a NumPy dtype.
+    Made from a number, a name (`"float32"` or `"DT_FLOAT"`) or a dtype of NumPy or TensorFlow.
     """
 
     __slots__ = ()
@@ -38,16 +76,19 @@ class DType(int):
 
     def __new__(cls, value: DTypeLike) -> DType:
         if isinstance(value, str):
+            if value == "float":
+                raise ValueError("'float' is float32 to TensorFlow and float64 to NumPy: say which")
             if value not in _NUMBERS:
                 raise ValueError(f"no dtype is named {value!r}")
             return super().__new__(cls, _NUMBERS[value])
         if value is None or isinstance(value, bool):
             raise TypeError(f"{value} is not a dtype")
+        value = getattr(value, "as_datatype_enum", value)
         if hasattr(type(value), "__index__"):
             return super().__new__(cls, operator.index(value))  # type: ignore[arg-type]
-        from tfcodec._values import tensors
+        from tfcodec._values.layouts import np
 
-        return super().__new__(cls, tensors.data_type(tensors.np.dtype(value)))  # type: ignore[arg-type]
+        return super().__new__(cls, number_for_numpy(np.dtype(value)))  # type: ignore[arg-type]
 
     @property
     def name(self) -> str:
@@ -61,9 +102,9 @@ class DType(int):
 
     def to_numpy(self) -> np.dtype[Any]:
         """The dtype of the arrays that `TensorProto.to_numpy` makes for this type."""
-        from tfcodec._values import tensors
+        from tfcodec._values.layouts import layout_named
 
-        return tensors.layout(self).dtype
+        return layout_named(self.base_dtype.name).dtype
 
     def __str__(self) -> str:
         return self.name

@@ -18,14 +18,16 @@ _BOOLEANS = {RewriterConfig.ON: True, RewriterConfig.OFF: False}
 def set_options(self: RewriterConfig, /, **options: object) -> None:
     """Set fields by name, and leave the others alone. If one is refused, none is set.
 
-    A toggle takes True or False, as `tf.config.optimizer.set_experimental_options` does. Any enum
-    takes one of its names or numbers. None restores the default. Lists and messages are replaced.
+    A toggle, and `auto_parallel`, take True or False, as in `tf.config.optimizer`. Any enum takes
+    one of its names or numbers. None restores the default. Lists and messages are replaced.
     """
     fields = self.DESCRIPTOR.fields_by_name
     changes = RewriterConfig()
     for name, value in options.items():
         if name not in fields:
             raise ValueError(f"RewriterConfig has no option {name!r}{_nearest(name, fields)}")
+        if name == "auto_parallel" and (isinstance(value, bool) or is_numpy(value, "bool_")):
+            value = {"enable": value, "num_replicas": self.auto_parallel.num_replicas}
         try:
             changes.MergeFrom(RewriterConfig(**{name: _field_value(fields[name], value)}))
         except TypeError as error:

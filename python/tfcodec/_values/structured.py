@@ -7,8 +7,8 @@ from typing import Any
 
 from tfcodec._errors import ConversionError
 from tfcodec._values import specs
-from tfcodec._values.constants import ArrayBudget, Tensor, is_numpy, is_numpy_dtype
-from tfcodec._values.dtypes import DType, dtype_of
+from tfcodec._values.constants import ArrayBudget, Tensor, is_numpy
+from tfcodec._values.dtypes import DType, dtype_of, is_dtype
 from tfcodec._values.named_tuples import NamedTupleBase, named_tuple
 from tfcodec._values.shapes import TensorShape
 from tfcodec.core.framework.tensor_pb2 import TensorProto
@@ -134,7 +134,7 @@ def _write(value: Any, out: StructuredValue) -> None:
         _write(value.state, spec.type_state)
     elif isinstance(value, Tensor):
         out.tensor_value.CopyFrom(value._proto)
-    elif is_numpy_dtype(value):
+    elif is_dtype(value):
         out.tensor_dtype_value = DType(value)
     elif is_numpy(value, "ndarray") or is_numpy(value, "generic"):
         out.numpy_value.CopyFrom(TensorProto.from_numpy(value))

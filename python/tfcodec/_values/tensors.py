@@ -1,107 +1,30 @@
-"""`TensorProto` to and from NumPy. The only module that imports NumPy."""
+"""`TensorProto` to and from NumPy."""
 
 from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from tfcodec._errors import ConversionError
-from tfcodec._values.dtypes import DType
+from tfcodec._values import lists
+from tfcodec._values.dtypes import DType, number_for_numpy
+from tfcodec._values.layouts import Layout, layout_named, np
 from tfcodec.core.framework.tensor_pb2 import TensorProto
-from tfcodec.core.framework.types_pb2 import DT_STRING
-
-_INSTALL = "install it, or tfcodec's `numpy` extra"
-try:
-    import numpy as np
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"tensors need NumPy: {_INSTALL}", name="numpy") from error
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from tfcodec._values.dtypes import DTypeLike
 
-__all__ = ["np"]
-
 # Protobuf's limit on a message, and so the largest tensor that could have been stored in full.
 MAX_BYTES = 2**31 - 1
 _MAX_RANK = 64
 
-# The field that lists a type's elements, where that is not `int_val` or `float8_val`.
-_FIELDS = {
-    "bfloat16": "half_val",
-    "bool": "bool_val",
-    "complex64": "scomplex_val",
-    "complex128": "dcomplex_val",
-    "float16": "half_val",
-    "float32": "float_val",
-    "float64": "double_val",
-    "int64": "int64_val",
-    "string": "string_val",
-    "uint32": "uint32_val",
-    "uint64": "uint64_val",
-}
-# What to view elements as, to get the numbers that a field holds.
-_VIEWS = {"half_val": "u2", "float8_val": "u1", "scomplex_val": "f4", "dcomplex_val": "f8"}
-_SUB_BYTE_INTS = ("int2", "int4", "uint2", "uint4")
-# `tf.make_tensor_proto` lists these types' elements however many there are.
-_ALWAYS_LISTED = {"bool", "complex64", "complex128", "string", "uint16", *_SUB_BYTE_INTS}
-
-
-class Layout(NamedTuple):
-    """How one `DataType` is stored."""
-
-    dtype: np.dtype[Any]
-    field: str
-    # The same bits as `dtype`, as the numbers that `field` lists.
-    listed_as: np.dtype[Any]
-    # `dtype` in the byte order of `tensor_content`.
-    content: np.dtype[Any]
-    always_listed: bool
-
 
 @functools.cache
 def layout(number: int) -> Layout:
-    name = DType(number).base_dtype.name
-    if name in ("invalid", "resource", "variant") or not name.isidentifier():
-        raise ConversionError(f"NumPy cannot hold a tensor of dtype {name}")
-    small_float = name.startswith(("float4_", "float8_"))
-    field = "float8_val" if small_float else _FIELDS.get(name, "int_val")
-    listed_as: Any = _VIEWS.get(field)
-    dtype: np.dtype[Any]
-    if name == "string":
-        dtype = np.dtype(object)
-    elif name.startswith("q"):
-        # TensorFlow marks quantized integers as records of one field.
-        listed_as = name[1:]
-        dtype = np.dtype([(name, listed_as)])
-    elif small_float or name in ("bfloat16", *_SUB_BYTE_INTS):
-        try:
-            import ml_dtypes
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(
-                f"{name} tensors need ml_dtypes: {_INSTALL}", name="ml_dtypes"
-            ) from error
-        dtype = np.dtype(getattr(ml_dtypes, name))
-    else:
-        dtype = np.dtype(name)
-    content = dtype if np.little_endian else dtype.newbyteorder("<")
-    return Layout(dtype, field, np.dtype(listed_as or dtype), content, name in _ALWAYS_LISTED)
-
-
-@functools.lru_cache(maxsize=256)
-def data_type(dtype: np.dtype[Any]) -> int:
-    """The `DataType` that holds a NumPy dtype's elements."""
-    if dtype.kind in "OSUT":
-        return DT_STRING
-    try:
-        number = DType(dtype.names[0] if dtype.names else dtype.name)
-        if layout(number).dtype == (dtype if dtype.isnative else dtype.newbyteorder("=")):
-            return int(number)
-    except ValueError:
-        pass
-    raise TypeError(f"TensorFlow has no dtype for NumPy's {dtype}")
+    return layout_named(DType(number).base_dtype.name)
 
 
 def to_numpy(self: TensorProto, *, max_bytes: int = MAX_BYTES) -> NDArray[Any]:
@@ -195,32 +118,21 @@ def _split_strings(tensor: TensorProto, content: memoryview, count: int) -> list
     return [bytes(content[start : (start := start + length)]) for length in lengths]
 
 
-def _check_conversion(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
-    """Python's values may be rounded to a float, as in TensorFlow, but change in no other way."""
-    exact = dtype.kind in "biu" or dtype.name in _SUB_BYTE_INTS
-    kinds = "biuV" if exact else "biufVc" if dtype.kind == "c" else "biufV"
-    if values.size and values.dtype.kind not in kinds:
-        raise TypeError(f"values of type {values.dtype} cannot become {dtype}")
-    if exact and values.astype(dtype).tolist() != values.tolist():
-        raise ConversionError(f"a value is out of range for {dtype}")
-
-
 def from_numpy(array: ArrayLike, dtype: DTypeLike | None = None) -> TensorProto:
     """The tensor that `tf.make_tensor_proto` makes of an array, converted to `dtype` if given.
 
-    Anything else goes through `numpy.asarray` first. Text is stored as UTF-8.
+    Anything else is read as by `numpy.asarray`, or must fit `dtype`. Text is stored as UTF-8.
     """
-    values = np.asarray(array)
-    if values.dtype.kind in "SU" and not isinstance(array, np.ndarray):
-        # NumPy's fixed-width strings would drop trailing NULs.
-        values = np.asarray(array, object)
-    number = data_type(values.dtype) if dtype is None else DType(dtype).base_dtype
+    if isinstance(array, np.ndarray):
+        values = np.asarray(array)
+    else:
+        values = (
+            lists.guessed(array) if dtype is None else lists.fitted(array, layout(DType(dtype)))
+        )
+    number = number_for_numpy(values.dtype) if dtype is None else DType(dtype).base_dtype
     native, field, listed_as, content_dtype, always_listed = layout(number)
     if (nbytes := values.size * native.itemsize) > MAX_BYTES:
         raise ConversionError(f"a TensorProto holds under 2 GiB, not {nbytes:,} bytes")
-
-    if dtype is not None and field != "string_val" and not isinstance(array, np.ndarray):
-        _check_conversion(values, listed_as if native.names else native)
 
     tensor = TensorProto(dtype=number)
     shape = tensor.tensor_shape
@@ -235,7 +147,9 @@ def from_numpy(array: ArrayLike, dtype: DTypeLike | None = None) -> TensorProto:
         try:
             tensor.string_val.extend(items)
         except TypeError:
-            tensor.string_val.extend([s.encode() if isinstance(s, str) else s for s in items])
+            tensor.string_val.extend(
+                [item.encode() if isinstance(item, str) else item for item in items]
+            )
     else:
         listed = values.astype(native, copy=False).ravel().view(listed_as)
         if field == "float8_val":
