@@ -1,6 +1,7 @@
 //! A fast codec for TensorFlow's protobuf messages. `docs/architecture.md` is the map.
 #![cfg_attr(all(alloc_error_hook, feature = "python"), feature(alloc_error_hook))]
 
+pub mod columns;
 pub mod compression;
 pub mod cost;
 pub mod files;
@@ -13,6 +14,7 @@ pub mod reflect;
 pub mod schema;
 pub mod syntax;
 pub mod text;
+pub mod threads;
 pub mod tree;
 pub mod wire;
 

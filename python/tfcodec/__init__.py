@@ -14,7 +14,10 @@ _reimport.install()
 # The public names besides the schema's, under the module that holds them. Each is imported on first
 # use. `make generate` shows them to type checkers, in `_public.pyi`.
 _PUBLIC = {
-    "_columns.tables": ["CostGraphScan", "Table", "scan_cost_graphs"],
+    "_columns.examples": ["scan_examples", "write_examples"],
+    "_columns.messages": ["from_table", "to_table"],
+    "_columns.scans": ["CostGraphScan", "Scan", "scan_cost_graphs", "scan_scalars"],
+    "_columns.tables": ["Table"],
     "_cost.graph": ["CostGraph"],
     "_cost.records": [
         "CostGroup",

@@ -7,6 +7,7 @@
 mod draft;
 mod edit;
 mod equal;
+pub mod list;
 mod sequence;
 mod value;
 mod view;

@@ -10,7 +10,9 @@ pub(crate) mod writer;
 
 pub use depth::{DEFAULT_DEPTH, Depth, MAX_DEPTH};
 pub use error::{Cause, DecodeError, EncodeError, Fault};
-pub use reader::{MAX_FIELD_SIZE, Payload, Record, WireType, cut_off_record, length_prefix, records};
+pub use reader::{
+    MAX_FIELD_SIZE, Payload, Record, WireType, cut_off_record, length_prefix, records,
+};
 pub use scalar::Scalar;
 pub use span::Span;
 pub use writer::{Writer, fill_varint, varint_len};

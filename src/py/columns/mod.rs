@@ -1,11 +1,15 @@
-//! Arrow tables and scans.
+//! Arrow tables and scans, and messages to and from them.
 
-pub mod capsules;
+mod capsules;
+mod conversions;
+pub mod scans;
 pub mod tables;
 mod values;
 
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<tables::ArrowTable>()
+    module.add_class::<tables::ArrowTable>()?;
+    conversions::register(module)?;
+    scans::register(module)
 }

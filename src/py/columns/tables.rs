@@ -6,7 +6,7 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyCapsule, PyList};
 
 use super::capsules::{Capsule, schema_capsule, stream_capsule, value_error};
 use super::values::{Numbers, numpy_type, objects};
@@ -90,9 +90,9 @@ impl ArrowTable {
         schema_capsule(py, &self.schema)
     }
 
-    fn stream<'py>(&self, py: Python<'py>) -> Capsule<'py> {
+    fn stream<'py>(&self, py: Python<'py>, requested: Option<&Bound<PyCapsule>>) -> Capsule<'py> {
         let batches = self.batches.clone().into_iter().map(Ok);
-        stream_capsule(py, self.schema.clone(), batches)
+        stream_capsule(py, self.schema.clone(), requested, batches)
     }
 
     /// The first `limit` values of a column.

@@ -9,6 +9,7 @@ pub mod field;
 pub mod google;
 pub mod message;
 pub mod presence;
+pub mod sequence;
 pub mod serial;
 pub mod strings;
 
@@ -22,5 +23,6 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_DEPTH", MAX_DEPTH)?;
     classes::register(module)?;
     google::register(module)?;
+    sequence::register(module)?;
     describe::register(module)
 }

@@ -1,0 +1,173 @@
+//! Finding which features the records have, and of what kinds. Arrow needs that before any row.
+
+use std::io;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Column, Home, LIST_PREFIX, NO_EXAMPLE, contents, expected, for_each_entry};
+use crate::columns::chunks::{self, Chunk};
+use crate::columns::scan::{Files, Found};
+use crate::files::{Failure, Name};
+use crate::proto::FeatureList;
+use crate::schema::Kind;
+use crate::tree::with_decoded;
+use crate::wire::Span;
+
+/// Each column takes room in every row, so more than this many must be asked for by name.
+const MAX_FEATURES: usize = 100_000;
+
+/// The first kind of a feature. A conflict with it is found when the rows are read.
+#[derive(Clone, Copy, Default)]
+struct Sighting {
+    kind: Option<Kind>,
+    /// The record that gave the kind, within which a later duplicate overrules it.
+    record: usize,
+}
+
+/// By [`Home`], then by key.
+#[derive(Default)]
+struct Seen([HashMap<Box<[u8]>, Sighting>; 2]);
+
+/// Completes the `wanted` columns, reading only as far as it must; or else finds all.
+pub fn columns(files: &Arc<Files>, wanted: Option<&[Column]>) -> Result<Vec<Column>, Failure> {
+    let mut seen = Seen::default();
+    let complete = |seen: &Seen| {
+        wanted.map(|wanted| {
+            wanted
+                .iter()
+                .map(|column| seen.complete(column))
+                .collect::<Vec<_>>()
+        })
+    };
+    let is_done = |seen: &Seen| {
+        complete(seen).is_some_and(|all| all.iter().all(|column| column.kind.is_some()))
+    };
+    if !is_done(&seen) {
+        refuse_pipes(files)?;
+        let keys = wanted.map(|wanted| {
+            let keys = wanted
+                .iter()
+                .flat_map(|column| [&*column.name, column.list_key()]);
+            keys.map(|key| Box::from(key.as_bytes()))
+                .collect::<foldhash::HashSet<_>>()
+        });
+        let is_wanted = move |key: &[u8]| keys.as_ref().is_none_or(|keys| keys.contains(key));
+        for found in chunks::read(files, expected(), move |chunk, emit| {
+            emit(Seen::of(chunk, &is_wanted))
+        })? {
+            if let Found::Rows(more) = found? {
+                seen.add(more);
+            }
+            if is_done(&seen) {
+                break;
+            } else if wanted.is_none()
+                && seen.0.iter().map(HashMap::len).sum::<usize>() > MAX_FEATURES
+            {
+                let text = format!(
+                    "the records have more than {MAX_FEATURES} features: pick some with features="
+                );
+                return Err(Name::default().blame(io::Error::other(text)));
+            }
+        }
+    }
+    Ok(complete(&seen).unwrap_or_else(|| seen.all()))
+}
+
+/// A second pass over a pipe would find it empty.
+fn refuse_pipes(files: &Files) -> Result<(), Failure> {
+    let is_pipe = |path: &&std::path::PathBuf| {
+        path.metadata()
+            .is_ok_and(|status| !status.is_file() && !status.is_dir())
+    };
+    let text = "a pipe can be read only once: give the type of each feature in features=";
+    files.paths.iter().find(is_pipe).map_or(Ok(()), |path| {
+        Err(Name::new(path).blame(io::Error::other(text)))
+    })
+}
+
+impl Seen {
+    fn of(chunk: &Chunk, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Self, Failure> {
+        let mut seen = Self::default();
+        for (place, record) in chunk.records.iter().enumerate() {
+            let is_example = for_each_entry(&chunk.message(record), |home, key, value| {
+                let sighting = || Sighting {
+                    kind: kind_of(home, value),
+                    record: place,
+                };
+                match seen.0[home as usize].get_mut(key) {
+                    Some(first) if first.kind.is_none() || first.record == place => {
+                        *first = sighting()
+                    }
+                    None if is_wanted(key) => {
+                        _ = seen.0[home as usize].insert(key.into(), sighting())
+                    }
+                    _ => {}
+                }
+            });
+            if !is_example {
+                return Err(chunk.blame(record, NO_EXAMPLE));
+            }
+        }
+        Ok(seen)
+    }
+
+    fn add(&mut self, later: Self) {
+        for (own, later) in self.0.iter_mut().zip(later.0) {
+            for (key, sighting) in later {
+                let first = own.entry(key).or_default();
+                first.kind = first.kind.or(sighting.kind);
+            }
+        }
+    }
+
+    fn complete(&self, column: &Column) -> Column {
+        let [context, lists] = &self.0;
+        let (kind, has_steps) = match (
+            context.get(column.name.as_bytes()),
+            lists.get(column.list_key().as_bytes()),
+        ) {
+            _ if column.kind.is_some() => (column.kind, column.has_steps),
+            (Some(feature), _) => (feature.kind, false),
+            (None, list) => (list.and_then(|list| list.kind), list.is_some()),
+        };
+        Column {
+            kind,
+            has_steps,
+            ..column.clone()
+        }
+    }
+
+    /// Sorted, since writers leave the order of a map to chance.
+    fn all(&self) -> Vec<Column> {
+        let mut columns = Vec::new();
+        for (sightings, has_steps) in self.0.iter().zip([false, true]) {
+            columns.extend(sightings.iter().map(|(key, sighting)| {
+                let mut name = String::from_utf8_lossy(key).into_owned();
+                if has_steps && (self.0[0].contains_key(key) || name.starts_with(LIST_PREFIX)) {
+                    name.insert_str(0, LIST_PREFIX);
+                }
+                Column {
+                    name,
+                    kind: sighting.kind,
+                    shape: None,
+                    has_steps,
+                }
+            }));
+        }
+        columns
+            .sort_by(|one, other| (one.has_steps, &one.name).cmp(&(other.has_steps, &other.name)));
+        columns
+    }
+}
+
+fn kind_of(home: Home, value: &Span) -> Option<Kind> {
+    let of_feature =
+        |span: &Span| with_decoded(span, |feature| contents(feature).map(|(kind, _)| kind));
+    match home {
+        Home::Context => of_feature(value),
+        Home::Lists => with_decoded(value, |list: &FeatureList| {
+            list.feature.spans().find_map(|step| of_feature(&step))
+        }),
+    }
+}
