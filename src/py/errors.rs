@@ -9,6 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};
 
 use super::ffi::OutOfMemory;
+use super::interrupt;
+use crate::files::{Format, diagnose};
+use crate::schema::MessageType;
 use crate::wire;
 
 macro_rules! exceptions {
@@ -48,6 +51,25 @@ impl From<wire::EncodeError> for PyErr {
     fn from(error: wire::EncodeError) -> Self {
         EncodeError::new_err(error.to_string())
     }
+}
+
+/// Adds to the error of a failed parse the cause that `load` would name, such as another type.
+#[cold]
+pub fn diagnosed(
+    py: Python,
+    error: PyErr,
+    input: &[u8],
+    ty: &'static MessageType,
+    format: Format,
+) -> PyErr {
+    let add_cause = || {
+        if let Some(cause) = interrupt::detach(py, || diagnose(input, ty, format))? {
+            let error = error.value(py);
+            error.setattr("args", (format!("{error}; {cause}"),))?;
+        }
+        PyResult::Ok(())
+    };
+    add_cause().err().unwrap_or(error)
 }
 
 /// A `TypeError` that names what was wanted and what was given.

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use super::Flag;
 use super::dicts::{Builder, Cursor};
 use super::text::{merge_into, with_snapshot, with_text};
+use crate::files::Format;
 use crate::json;
 use crate::json::{Encoded, Mapping, ParseOptions, PrintOptions, Step};
 use crate::py::containers::container;
@@ -104,10 +105,10 @@ fn parse_json(
     let refuse = |at: Position, why: &str| {
         JsonParseError::new_err((format!("{at}: {why}"), "", at.line, at.column))
     };
-    let encoded = with_text(text, refuse, |text| {
-        json::encode_text(ty, text, &options, fresh)
+    let encoded = with_text(text, (ty, Format::Json), refuse, |text| {
+        json::encode_text(ty, text, &options, fresh).map_err(parse_error)
     })?;
-    apply(message, encoded.map_err(parse_error)?)
+    apply(message, encoded)
 }
 
 #[pyfunction]

@@ -5,14 +5,16 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::Flag;
-use crate::py::errors::TextParseError;
-use crate::py::ffi;
+use crate::files::Format;
+use crate::py::errors::{TextParseError, diagnosed};
 use crate::py::messages::classes::find;
 use crate::py::messages::convert::scalar_from_python;
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
 use crate::py::messages::serial::copy_of;
+use crate::py::{ffi, interrupt};
 use crate::reflect::{Draft, Item, Snapshot};
+use crate::schema::MessageType;
 use crate::syntax;
 use crate::syntax::Position;
 use crate::text;
@@ -34,10 +36,11 @@ impl From<text::Error> for PyErr {
 
 /// Runs `parse` on a `str` or on a buffer of UTF-8, without the GIL if it is large.
 /// `refuse` makes the error for input that is not Unicode.
-pub(super) fn with_text<R: Send>(
+pub(super) fn with_text<R: Send, E: Send + Into<PyErr>>(
     text: &Bound<PyAny>,
+    (ty, format): (&'static MessageType, Format),
     refuse: impl FnOnce(Position, &str) -> PyErr,
-    parse: impl FnOnce(&str) -> R + Send,
+    parse: impl FnOnce(&str) -> Result<R, E> + Send,
 ) -> PyResult<R> {
     let buffer;
     let py = text.py();
@@ -52,15 +55,19 @@ pub(super) fn with_text<R: Send>(
             };
             simdutf8::compat::from_utf8(&buffer).map_err(|error| {
                 let valid = String::from_utf8_lossy(&buffer[..error.valid_up_to()]);
-                Position::of(&valid, valid.len())
+                (&*buffer, Position::of(&valid, valid.len()))
             })
         }
     };
-    match encoded {
-        Ok(text) if text.len() < PARSED_WITHOUT_GIL_FROM => Ok(parse(text)),
-        Ok(text) => Ok(py.detach(|| parse(text))),
-        Err(position) => Err(refuse(position, "the text is not valid UTF-8")),
-    }
+    let (input, outcome) = match encoded {
+        Ok(text) if text.len() < PARSED_WITHOUT_GIL_FROM => (text, parse(text)),
+        Ok(text) => (text, interrupt::detach(py, || parse(text))?),
+        Err((input, position)) => {
+            let error = refuse(position, "the text is not valid UTF-8");
+            return Err(diagnosed(py, error, input, ty, format));
+        }
+    };
+    outcome.map_err(|error| diagnosed(py, error.into(), input.as_bytes(), ty, format))
 }
 
 /// Runs `print` on the message as it is now, without the GIL if it is large.
@@ -74,7 +81,7 @@ pub(super) fn with_snapshot<R: Send>(
         return Ok(print(&snapshot));
     }
     let print = |span: &Span| print(&Snapshot::new(ty, span.clone()));
-    Ok(message.py().detach(|| Span::scoped(bytes, print)))
+    interrupt::detach(message.py(), || Span::scoped(bytes, print))
 }
 
 /// The text of a message, as `str` gives it under default options.
@@ -231,9 +238,9 @@ fn parse_text(
         }
         .into()
     };
-    let bytes = with_text(text, refuse, |text| {
+    let bytes = with_text(text, (ty, Format::Text), refuse, |text| {
         text::encode(ty, text, &options, &present)
-    })??;
+    })?;
     merge_into(node, bytes);
     Ok(())
 }

@@ -6,7 +6,8 @@ use pyo3::types::PyBytes;
 
 use super::convert::{bytes_of, span_of};
 use super::google;
-use crate::py::errors::wrong_type;
+use crate::files::Format;
+use crate::py::errors::{diagnosed, wrong_type};
 use crate::py::ffi::{self, Live, Message};
 use crate::reflect::Snapshot;
 use crate::schema::MessageType;
@@ -63,11 +64,12 @@ pub fn validated(
 ) -> PyResult<Span> {
     let bytes = &*span;
     let check = || validate(ty, bytes, options);
-    if bytes.len() < WITHOUT_GIL_FROM {
-        check()?
+    let checked = if bytes.len() < WITHOUT_GIL_FROM {
+        check()
     } else {
-        py.detach(check)?
-    }
+        py.detach(check)
+    };
+    checked.map_err(|error| diagnosed(py, error.into(), bytes, ty, Format::Binary))?;
     Ok(span)
 }
 
