@@ -175,7 +175,8 @@ def public_lines() -> Iterator[str]:
 
 def generated_files() -> dict[Path, str]:
     """The text of every generated file, by its path under `python/`."""
-    files = [POOL.FindFileByName(path) for path in sorted(r[0] for r in _native.describe_files())]
+    paths = sorted(file.path for file in _native.schema_files())
+    files = [POOL.FindFileByName(path) for path in paths]
     modules = {file.name: (module_lines(file.name), Stub(file).lines()) for file in files}
     for alias, path in ALIASES.items():
         modules[alias] = (module_lines(path), [f"from {module_name(path)} import *"])

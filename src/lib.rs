@@ -8,6 +8,7 @@ pub mod files;
 pub mod interrupt;
 pub mod json;
 pub mod memory;
+pub mod profile;
 pub mod proto;
 pub mod records;
 pub mod reflect;

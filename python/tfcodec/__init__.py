@@ -44,6 +44,7 @@ _PUBLIC = {
     "_messages.google": ["from_google", "to_google"],
     "_messages.names": ["message_type"],
     "_native": ["Message"],
+    "_profiles": ["read_profile"],
     "_values.attrs": ["AttrPlaceholder", "FunctionRef"],
     "_values.constants": ["Tensor"],
     "_values.control_flow": ["ControlFlowContext", "ControlFlowContexts", "control_flow_contexts"],

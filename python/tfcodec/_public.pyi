@@ -38,6 +38,7 @@ from tfcodec._messages.google import from_google as from_google
 from tfcodec._messages.google import to_google as to_google
 from tfcodec._messages.names import message_type as message_type
 from tfcodec._native import Message as Message
+from tfcodec._profiles import read_profile as read_profile
 from tfcodec._values.attrs import AttrPlaceholder as AttrPlaceholder
 from tfcodec._values.attrs import FunctionRef as FunctionRef
 from tfcodec._values.constants import Tensor as Tensor

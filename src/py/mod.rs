@@ -12,6 +12,7 @@ mod files;
 mod formats;
 mod interrupt;
 mod messages;
+mod profile;
 mod stream;
 
 use pyo3::prelude::*;
@@ -27,5 +28,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     formats::register(module)?;
     files::register(module)?;
     cost::register(module)?;
+    profile::register(module)?;
     columns::register(module)
 }

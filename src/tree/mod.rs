@@ -15,6 +15,7 @@ mod view;
 pub(crate) use body::place;
 pub use body::{Body, Mut, Place, Ref};
 pub(crate) use codec::Codec;
+pub(crate) use codec::inspect::inspect;
 pub(crate) use codec::parallel::cores;
 pub use codec::validate::{Options, Refuse, validate};
 pub use codec::{Described, EVERY_FIELD, InOrder, decode, prost, with_decoded};

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
 
 from tfcodec import json_format
 from tfcodec.google.protobuf.duration_pb2 import Duration
 from tfcodec.google.protobuf.timestamp_pb2 import Timestamp
 
+_Getter = Callable[[Any], int]
+_Setter = Callable[[Any, float], None]
 _SECOND = 10**9
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -34,11 +37,15 @@ def _divide(message: Timestamp | Duration, count: int, unit: int) -> tuple[int, 
     return sign * whole, sign * rest
 
 
-def _in_units(unit: int) -> tuple[Callable[..., int], Callable[..., None]]:
+def _getter(unit: int) -> _Getter:
     def to_count(self: Timestamp | Duration) -> int:
         """The time in whole units. That of a Timestamp counts from 1970."""
         return _divide(self, self.seconds * _SECOND + self.nanos, unit)[0]
 
+    return to_count
+
+
+def _setter(unit: int) -> _Setter:
     def from_count(self: Timestamp | Duration, count: float) -> None:
         """Set to so many units. Those of a Timestamp count from 1970."""
         whole, fraction = divmod(count, 1)
@@ -47,13 +54,17 @@ def _in_units(unit: int) -> tuple[Callable[..., int], Callable[..., None]]:
             to_json_string(Timestamp(seconds=seconds))  # Refuses a year out of range.
         self.seconds, self.nanos = seconds, nanos
 
-    return to_count, from_count
+    return from_count
 
 
-to_nanoseconds, from_nanoseconds = _in_units(1)
-to_microseconds, from_microseconds = _in_units(10**3)
-to_milliseconds, from_milliseconds = _in_units(10**6)
-to_seconds, from_seconds = _in_units(_SECOND)
+to_nanoseconds: _Getter = _getter(1)
+to_microseconds: _Getter = _getter(10**3)
+to_milliseconds: _Getter = _getter(10**6)
+to_seconds: _Getter = _getter(_SECOND)
+from_nanoseconds: _Setter = _setter(1)
+from_microseconds: _Setter = _setter(10**3)
+from_milliseconds: _Setter = _setter(10**6)
+from_seconds: _Setter = _setter(_SECOND)
 
 
 def to_timedelta(self: Duration) -> timedelta:

@@ -5,3 +5,4 @@ from ._cost import *  # noqa: F403
 from ._files import *  # noqa: F403
 from ._formats import *  # noqa: F403
 from ._messages import *  # noqa: F403
+from ._profile import *  # noqa: F403

@@ -110,7 +110,7 @@ pub(super) fn decode_wanted<T: Described>(
 /// Prepares for a record of a oneof member or an optional number. The derive would mark those
 /// present before it looked at the wire type, and does not know the other members.
 #[inline(never)]
-fn admit(body: &mut Body, number: u32, wire_type: WireType) -> bool {
+pub(super) fn admit(body: &mut Body, number: u32, wire_type: WireType) -> bool {
     let field = body.ty().field(number).filter(|it| it.accepts(wire_type));
     field.inspect(|field| body.claim(field)).is_some()
 }

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod decode;
+pub(super) mod inspect;
 pub(super) mod parallel;
 pub mod prost;
 mod rejoin;

@@ -142,7 +142,7 @@ fn check_any_order<T: Described>(bytes: &[u8], rules: Rules) -> Result<(), Fault
 
 #[cold]
 #[inline(never)]
-fn skip<'a>(ty: &MessageType, record: &'a [u8], rules: Rules) -> Result<&'a [u8], Fault> {
+pub(super) fn skip<'a>(ty: &MessageType, record: &'a [u8], rules: Rules) -> Result<&'a [u8], Fault> {
     let mut reader = Reader::new(record);
     let (number, wire_type) = reader.tag()?;
     reader.payload_within(number, wire_type, rules.depth)?;
@@ -267,7 +267,7 @@ fn is_ascii(bytes: &[u8]) -> bool {
 }
 
 #[inline(never)]
-fn check_text(bytes: &[u8]) -> Result<(), Fault> {
+pub(super) fn check_text(bytes: &[u8]) -> Result<(), Fault> {
     if is_ascii(bytes) {
         Ok(())
     } else {
@@ -285,7 +285,7 @@ fn check_utf8(bytes: &[u8]) -> Result<(), Fault> {
 }
 
 #[inline(never)]
-fn check_packed(kind: Kind, bytes: &[u8]) -> Result<(), Fault> {
+pub(super) fn check_packed(kind: Kind, bytes: &[u8]) -> Result<(), Fault> {
     let varints = kind.wire_type() == WireType::VARINT;
     let whole = match varints {
         true => bytes.last().is_none_or(|it| *it < 0x80),
