@@ -1,36 +1,30 @@
-"""A cost graph, ready for questions."""
+"""A graph and its measured steps, ready for questions."""
 
 from __future__ import annotations
 
-import errno
-import io
-import os
 import sys
 from collections.abc import Iterable
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import tfcodec
 from tfcodec import _native
 from tfcodec._columns.tables import Table
-from tfcodec._cost import records
+from tfcodec._cost import records, sources
 from tfcodec._cost.records import CostNode, NodeChange, Rows
 from tfcodec._cost.results import CostDiff, CriticalPath, DevicePeak, Faults, PeakMemory, Ranking
-from tfcodec._display import Displayed, Section, counted, duration
-from tfcodec._errors import CostGraphError
-from tfcodec._files import paths as _paths
-from tfcodec._messages.google import from_google, is_google
+from tfcodec._cost.words import Timing, duration
+from tfcodec._display import Displayed, Section, counted
+from tfcodec._files.whole import MAX_SIZE
 
 if TYPE_CHECKING:
-    from _typeshed import SupportsRead
+    from tfcodec._cost.sources import Source
 
-    from tfcodec._messages.google import GoogleMessage
-
-    Contents = bytes | bytearray | memoryview
-    Source = _paths.Source | SupportsRead[str] | Contents | tfcodec.Message | GoogleMessage
-
+Clock = Literal["time", "compute_cost"]
 Measure = Literal[
-    "compute_cost",
+    Clock,
+    "min_time",
+    "max_time",
     "compute_time",
     "memory_time",
     "total_time",
@@ -42,7 +36,7 @@ Measure = Literal[
 
 
 class CostGraph(Displayed):
-    """The tables and analyses of one cost graph. Make one with `CostGraph.load`.
+    """The tables and analyses of one program's steps. Make one with `CostGraph.load`.
 
     It is a copy that never changes, and threads may share it. Times are in microseconds and sizes
     in bytes. An analysis that a fault of the graph would make wrong raises CostGraphError.
@@ -54,41 +48,42 @@ class CostGraph(Displayed):
         if not isinstance(analysis, _native.CostAnalysis):
             raise TypeError("use CostGraph.load(source) to make a CostGraph")
         self._graph = analysis
-        run = analysis.run()
+        # `cached_property` takes a lock, which a forked child could wait on for ever.
+        self._tables: dict[str, Table] = {}
+        run = analysis.run
         self.tag: str | None = run[0] if run else None
         """The tag of the run, if it came from an event file."""
         self.step: int | None = run[1] if run else None
         """The step of the run, if it came from an event file."""
 
     @classmethod
-    def load(cls, source: Source, *, tag: str | None = None, step: int | None = None) -> Self:
-        """Read a `CostGraphDef`, a `RunMetadata`, or one run of a TensorBoard event file.
+    def load(
+        cls,
+        source: Source | Iterable[Source],
+        *,
+        graph: Source | None = None,
+        tag: str | None = None,
+        step: int | None = None,
+        max_size: int = MAX_SIZE,
+    ) -> Self:
+        """Read a profile, a `RunMetadata`, a `StepStats`, a `CostGraphDef` or an event file.
 
-        `source` is a path, an open file, a file's contents, or a message, ours or Google's. Of an
-        event file's runs that match `tag` and `step`, the last with a cost graph is read.
+        `source` is a path, an open file, a file's contents, or a message, ours or Google's. A list,
+        a glob or a directory of runs is several steps of one program; a log directory is its
+        latest profile. `graph` gives the edges that the source lacks: a `GraphDef`, or a
+        `RunMetadata` with graphs. `tag` and `step` pick the run of an event file, and `step` that
+        of a profile. No file may unpack to more than `max_size` bytes.
         """
-        analysis, label = _native.CostAnalysis, _paths.label(source)
-        if _paths.is_path(source):
-            if os.path.isdir(source):
-                reason = "Is a directory; for a TensorBoard log, give one of its event files"
-                raise IsADirectoryError(errno.EISDIR, reason, os.fspath(source))
-            return cls(analysis.of_path(source, label, tag, step))
-        if isinstance(source, bytes | bytearray | memoryview):
-            return cls(analysis.of_contents(source, label, tag, step))
-        if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
-            data = source.read()
-            data = data.encode() if isinstance(data, str) else data
-            return cls(analysis.of_contents(data, label, tag, step))
-        if isinstance(source, tfcodec.Message):
-            message = source
-        elif is_google(source):
-            message = from_google(source)
-        else:
-            types = (tfcodec.CostGraphDef, tfcodec.RunMetadata)
-            message = tfcodec.load(source, types)  # type: ignore[arg-type]
-        if tag is not None or step is not None:
-            raise CostGraphError("a tag or a step picks a run, but this is no event file")
-        return cls(analysis.of_message(message))
+        steps, given = sources.steps(source), sources.one(graph)
+        return cls(
+            _native.CostAnalysis.load(steps, graph=given, tag=tag, step=step, max_size=max_size)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._graph.state()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        CostGraph.__init__(self, _native.CostAnalysis.restore(state))
 
     def __len__(self) -> int:
         """The number of nodes."""
@@ -97,42 +92,72 @@ class CostGraph(Displayed):
     @property
     def edge_count(self) -> int:
         """The length of `edges`, without building that table."""
-        return self._graph.edge_count()
+        return self._graph.edge_count() or 0
 
     @property
-    def total_cost(self) -> int:
-        """The sum of `compute_cost`, which counts a node in a loop once."""
-        return self._graph.total_cost()
+    def timing(self) -> Timing:
+        """Whether `time` was traced, is each node's maximum over a session, or was predicted."""
+        return self._graph.timing("time")
+
+    @property
+    def step_time(self) -> float | None:
+        """The wall time of the median step, or None without a trace."""
+        return self._graph.step_time
+
+    @property
+    def step_times(self) -> list[float]:
+        """The wall time of each step."""
+        return self._graph.step_times
+
+    @property
+    def matched(self) -> float | None:
+        """The share of the traced time that found its node in the graph, from 0 to 1."""
+        return self._graph.matched()
+
+    @property
+    def total_cost(self) -> int | None:
+        """The sum of `compute_cost`, or None if the source has no cost graph."""
+        return self._graph.total_cost
 
     @property
     def has_ops(self) -> bool:
-        """Whether a `RunMetadata` supplied op types."""
-        return self._graph.recorded()[0]
+        """Whether the source has op types."""
+        return self._graph.has_ops
 
     @property
     def has_executions(self) -> bool:
-        """Whether a `RunMetadata` supplied execution counts and total times."""
-        return self._graph.recorded()[1]
+        """Whether the source has a trace."""
+        return self._graph.has_executions
 
-    @cached_property
+    @property
     def nodes(self) -> Table:
         """A row for each node, in the order of the file."""
-        return Table("nodes", self._graph.nodes())
+        return self._table("nodes")
 
-    @cached_property
+    @property
     def edges(self) -> Table:
         """A row for each edge. `source` and `target` are rows of `nodes`."""
-        return Table("edges", self._graph.edges())
+        return self._table("edges")
 
-    @cached_property
+    @property
     def outputs(self) -> Table:
         """A row for each output. `node` is a row of `nodes`."""
-        return Table("outputs", self._graph.outputs())
+        return self._table("outputs")
+
+    @property
+    def executions(self) -> Table:
+        """A row for each execution in the trace. `node` is a row of `nodes`."""
+        return self._table("executions")
+
+    def _table(self, name: Literal["nodes", "edges", "outputs", "executions"]) -> Table:
+        if name not in self._tables:
+            self._tables[name] = Table(name, self._graph.table(name))
+        return self._tables[name]
 
     def top(
         self,
         n: int | None = 10,
-        by: Measure = "compute_cost",
+        by: Measure = "time",
         group: Literal["node", "device", "op", "scope"] | None = None,
         *,
         depth: int | None = None,
@@ -146,64 +171,90 @@ class CostGraph(Displayed):
         if depth is not None and (group != "scope" or depth < 1):
             raise ValueError('depth must be at least 1, and needs group="scope"')
         count, group = len(self) if n is None else min(n, len(self)), group or "node"
-        items, total = self._graph.top(count, by, group, min(depth or 1, sys.maxsize))
-        return Ranking(items, by, group, total)
+        fields = self._graph.top(count, by, group, min(depth or 1, sys.maxsize))
+        timing = None
+        if by in ("time", "min_time", "max_time", "compute_cost"):
+            timing = self._graph.timing("compute_cost" if by == "compute_cost" else "time")
+        return Ranking(by=by, group=group, timing=timing, **fields)
 
-    def critical_path(self) -> CriticalPath:
-        """The heaviest path by `compute_cost` over data, control and transfer edges."""
-        cost, orders, crosses_loop, is_lower_bound = self._graph.critical_path()
-        nodes, costliest = (Rows(CostNode, items) for items in orders)
-        return CriticalPath(cost, nodes, costliest, crosses_loop, is_lower_bound)
+    def critical_path(self, by: Clock = "time", *, step: int | None = None) -> CriticalPath:
+        """The heaviest chain of dependencies.
+
+        With a trace, it is a chain of the executions of one step: the median one, or the one at
+        position `step`. Otherwise, and with `by="compute_cost"`, it is a path of nodes.
+        """
+        if step is not None and not 0 <= step <= sys.maxsize:
+            raise ValueError("step must be a position in step_times")
+        fields = self._graph.critical_path(by, step)
+        fields = _with_rows(fields, nodes=CostNode, costliest=CostNode)
+        return CriticalPath(**fields, _slack=partial(self._graph.slack, by, step))
 
     def peak_memory(
         self, order: Iterable[str] | Iterable[int] | Iterable[CostNode] | None = None
     ) -> PeakMemory:
-        """Estimate each device's peak memory, with one node running at a time.
+        """Each device's peak memory: measured if allocations were recorded, and else estimated.
 
-        By default, the next to run is the first node in the file whose inputs have all run.
-        `order` lists every node instead, by name or by row; it may omit `_SOURCE` and `_SINK`.
+        An estimate runs one node at a time: the first in the file whose inputs have all run.
+        `order` asks for the estimate of another order, of every node by name or by row. It may
+        omit `_SOURCE` and `_SINK`.
         """
-        given = (
-            None if order is None else [it.row if isinstance(it, CostNode) else it for it in order]
+        given = None
+        if order is not None:
+            given = [node.row if isinstance(node, CostNode) else node for node in order]
+        fields = _with_rows(self._graph.peak_memory(given), schedule=CostNode)
+        devices = tuple(
+            DevicePeak(**_with_rows(peak, tensors=records.LiveTensor, timeline=records.MemoryPoint))
+            for peak in fields.pop("devices")
         )
-        devices, schedule, aliases_ignored, has_loops = self._graph.peak_memory(given)
-        peaks = tuple(
-            DevicePeak(
-                device,
-                *figures,
-                *unknown,
-                Rows(records.LiveTensor, tensors),
-                Rows(records.MemoryPoint, timeline),
-            )
-            for device, figures, unknown, tensors, timeline in devices
-        )
-        return PeakMemory(peaks, Rows(CostNode, schedule), aliases_ignored, has_loops)
+        return PeakMemory(devices, **fields)
 
-    def diff(self, other: CostGraph | Source) -> CostDiff:
+    def diff(self, other: CostGraph | Source | Iterable[Source], by: Clock = "time") -> CostDiff:
         """What changed from this graph to `other`, comparing nodes by name."""
         later = other if isinstance(other, CostGraph) else CostGraph.load(other)
-        (added, removed, moved, time, memory), (before, after) = self._graph.diff(later._graph)
-        return CostDiff(
-            cost_before=self.total_cost,
-            cost_after=later.total_cost,
-            memory_before=before,
-            memory_after=after,
-            added=Rows(CostNode, added),
-            removed=Rows(CostNode, removed),
-            moved=Rows(records.NodeMove, moved),
-            time=Rows(NodeChange, time),
-            memory=Rows(NodeChange, memory),
-        )
+        fields = self._graph.diff(later._graph, by)
+        for side in ("before", "after"):
+            fields |= {f"{name}_{side}": value for name, value in fields.pop(side).items()}
+        fields = _with_rows(fields, added=CostNode, removed=CostNode, moved=records.NodeMove)
+        return CostDiff(**_with_rows(fields, time=NodeChange, memory=NodeChange))
 
     def check(self) -> Faults:
         """Everything that is wrong with the graph."""
         return Faults(records.GraphFault, self._graph.check())
 
-    def _sections(self, limit: int = 10) -> list[Section]:
-        sizes = f"{counted(len(self), 'node')}, {counted(self.edge_count, 'edge')}"
-        title = f"Cost graph: {sizes}, {duration(self.total_cost)} of compute_cost"
-        notes = [] if self.tag is None else [f"From the run {self.tag!r} at step {self.step}."]
-        if self.has_executions:
-            runs, time = (self.top(0, by).total for by in ("executions", "total_time"))
-            notes.append(f"The trace has {counted(runs, 'execution')}, of {duration(time)} in all.")
-        return [Section(title, notes=notes)]
+    def to_message(self) -> tfcodec.CostGraphDef:
+        """A `CostGraphDef` whose `compute_cost` is each node's `time`, to the microsecond."""
+        return tfcodec.CostGraphDef.FromString(self._graph.to_message())
+
+    def _sections(self, limit: int = 10, by: Clock = "time") -> list[Section]:
+        edges, work = self._graph.edge_count(), duration(self.top(0, by).total)
+        sizes = f"{counted(len(self), 'node')}, "
+        sizes += "edges unknown" if edges is None else counted(edges, "edge")
+        timing, notes = self._graph.timing(by), []
+        if timing == "traced" and self.step_time is not None:
+            title = f"{sizes}, {work} of work in a step of {duration(self.step_time)}"
+            notes += [self._traced(), *self._graph.notes]
+        else:
+            title = f"{sizes}, {work} of {'work' if self.total_cost is None else 'compute_cost'}"
+            notes.append(
+                "Times are predicted by Grappler, not measured."
+                if timing == "predicted"
+                else "Times are each node's maximum over a whole session, warm-up included, "
+                "and no one step's."
+            )
+        if self.tag is not None:
+            notes.append(f"From the run {self.tag!r} at step {self.step}.")
+        if (matched := self.matched) is not None and (matched < 1 or self.total_cost is None):
+            notes.append(f"{int(matched * 1000) / 10}% of the time found its node in the graph.")
+        return [Section(f"Cost graph: {title}", notes=notes)]
+
+    def _traced(self) -> str:
+        runs, times = counted(int(self.top(0, "executions").total), "execution"), self.step_times
+        if len(times) == 1:
+            return f"Times are traced: {runs} in one step."
+        spread = f"{duration(min(times))} to {duration(max(times))}"
+        return f"Times are traced: {runs}, and medians over {len(times):,} steps of {spread}."
+
+
+def _with_rows(fields: dict[str, Any], **makers: type) -> dict[str, Any]:
+    """`fields`, with each native list that is named as the named tuples of its maker."""
+    return fields | {name: Rows(make, fields[name]) for name, make in makers.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar, overload
 
 from tfcodec._display import Displayed, Section, counted, more
 
@@ -18,23 +18,61 @@ FaultKind = Literal[
     "unpaired_recv",
     "false_alias",
     "cycle",
+    "unmatched_time",
 ]
 
 
-class CostNode(NamedTuple):
+class _Extended:
+    """Gives a named tuple one more attribute, as `os.stat_result` has: it unpacks without that."""
+
+    _fields: ClassVar[tuple[str, ...]]
+    _extra: ClassVar[str]
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        count = len(cls._fields)
+        extra = values[count] if len(values) > count else named.pop(cls._extra, None)
+        record = super().__new__(cls, *values[:count], **named)
+        if extra is not None:
+            setattr(record, cls._extra, extra)
+        return record
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields} | vars(self)
+
+    def __repr__(self) -> str:
+        fields = self._asdict()
+        # Without a trace, a node's time is its `compute_cost` again.
+        if "compute_cost" in fields and fields.get("time") == fields["compute_cost"]:
+            fields.pop("time", None)
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
+
+
+class _CostNode(NamedTuple):
     name: str
     row: int
-    """Its position in the file, and in the `nodes` table."""
+    """Its position in the `nodes` table."""
     device: str
     op: str | None
-    compute_cost: int
+    compute_cost: int | None
 
 
-class CostGroup(NamedTuple):
+class CostNode(_Extended, _CostNode):  # type: ignore[misc]
+    _extra = "time"
+    time: float | None = None
+    """Its work in a step; in a critical path, its time on the path."""
+
+
+class _CostGroup(NamedTuple):
     name: str
-    value: int
+    value: float
     nodes: int
     """How many nodes it has."""
+
+
+class CostGroup(_Extended, _CostGroup):  # type: ignore[misc]
+    _extra = "op"
+    op: str | None = None
+    """The op type, in a ranking of nodes."""
 
 
 class LiveTensor(NamedTuple):
@@ -42,15 +80,21 @@ class LiveTensor(NamedTuple):
     """The node that allocated the buffer. Its aliases are not listed."""
     row: int
     port: int | None
-    """None for persistent memory that is no output."""
+    """None for memory that is not known to be one output."""
     bytes: int
     persistent: bool
 
 
-class MemoryPoint(NamedTuple):
+class _MemoryPoint(NamedTuple):
     step: int
     """A position in the schedule."""
     bytes: int
+
+
+class MemoryPoint(_Extended, _MemoryPoint):  # type: ignore[misc]
+    _extra = "time"
+    time: float | None = None
+    """When it was, if it was measured."""
 
 
 class NodeMove(NamedTuple):
@@ -59,13 +103,18 @@ class NodeMove(NamedTuple):
     after: str
 
 
-class NodeChange(NamedTuple):
+class _NodeChange(NamedTuple):
     name: str
-    before: int
-    after: int
+    before: float
+    after: float
+
+
+class NodeChange(_Extended, _NodeChange):  # type: ignore[misc]
+    _extra = "op"
+    op: str | None = None
 
     @property
-    def delta(self) -> int:
+    def delta(self) -> float:
         return self.after - self.before
 
 
@@ -111,7 +160,10 @@ class Rows(Displayed, Sequence[T], Generic[T]):
 
     def _sections(self, limit: int = 10) -> list[Section]:
         head: list[Any] = self[:limit]
-        fields = head[0]._asdict().items() if head else ()
-        columns = [f">{name}" if type(value) is int else name for name, value in fields]
-        rows = ([str(value) for value in item] for item in head)
+        records = [item._asdict() for item in head]
+        fields = {name: value for record in records for name, value in record.items()}
+        columns = [
+            f">{name}" if type(value) in (int, float) else name for name, value in fields.items()
+        ]
+        rows = ([str(record.get(name)) for name in fields] for record in records)
         return [Section(counted(len(self), "row"), columns, rows, more(len(self), limit))]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from tfcodec._cost.records import (
@@ -16,39 +17,53 @@ from tfcodec._cost.records import (
     NodeMove,
     Rows,
 )
-from tfcodec._display import Displayed, Section, counted, duration, more, share, size
+from tfcodec._cost.words import NO_DEVICE, TIMINGS, Timing, duration, share, table
+from tfcodec._display import Displayed, Section, counted, more, size
 
-NO_DEVICE = "(no device)"
+# The fields that have defaults are those that a pickle of release 0.1.0 lacks.
 
 
 class Ranking(Rows[CostGroup]):
     """Nodes or groups, largest first. `total` is the sum of `by` over the whole graph."""
 
-    __slots__ = ("by", "group", "total")
+    __slots__ = ("by", "group", "timing", "total")
 
-    def __init__(self, items: Sequence[tuple[Any, ...]], by: str, group: str, total: int) -> None:
+    def __init__(
+        self,
+        items: Sequence[tuple[Any, ...]],
+        by: str,
+        group: str,
+        total: float,
+        timing: Timing | None = None,
+    ) -> None:
         super().__init__(CostGroup, items)
-        self.by, self.group, self.total = by, group, total
+        self.by, self.group, self.total, self.timing = by, group, total, timing
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (list(self._items), self.by, self.group, self.total)
+        return type(self), (list(self._items), self.by, self.group, self.total, self.timing)
 
-    def _sections(self, limit: int = 50) -> list[Section]:
-        is_size = self.by.endswith(("_size", "_bytes"))
-        unit = size if is_size else "{:,}".format if self.by == "executions" else duration
-        sizes = [] if self.group == "node" else [">nodes"]
+    def _sections(self, limit: int = 50, slack: Mapping[str, float] | None = None) -> list[Section]:
+        def amount(value: float) -> str:
+            if self.by.endswith(("_size", "_bytes")):
+                return size(int(value))
+            return f"{value:,}" if self.by == "executions" else duration(value)
+
+        is_group = self.group != "node"
         rows = (
             [
-                unit(group.value),
+                amount(group.value),
                 share(group.value, self.total),
-                *(f"{group.nodes:,}" for _ in sizes),
-                group.name or f"(no {self.group if sizes else 'name'})",
+                f"{group.nodes:,}" if is_group else None,
+                duration(slack[group.name]) if slack and group.name in slack else None,
+                group.op,
+                group.name or f"(no {self.group if is_group else 'name'})",
             ]
             for group in self[:limit]
         )
-        title = f"Top {self.group}s by {self.by}"
-        columns = [f">{self.by}", ">share", *sizes, self.group]
-        return [Section(title, columns, rows, more(len(self), limit))]
+        timing = f" ({TIMINGS[self.timing]})" if self.timing else ""
+        columns = [f">{self.by}", ">share", ">nodes", ">slack", "op", self.group]
+        title = f"Top {self.group}s by {self.by}{timing}"
+        return [table(title, columns, rows, more(len(self), limit))]
 
 
 class Faults(Rows[GraphFault]):
@@ -66,24 +81,45 @@ class Faults(Rows[GraphFault]):
 class CriticalPath(Displayed):
     """The heaviest chain of dependencies: no number of devices runs the step in less time."""
 
-    cost: int
-    """The sum of `compute_cost` over `nodes`."""
+    cost: float
+    """The sum of `time` over `nodes`."""
     nodes: Rows[CostNode]
-    """In the order in which they run."""
+    """In the order in which they run. With a trace, a node in a loop is there for each pass."""
     costliest: Rows[CostNode]
-    """The same nodes, by falling cost."""
+    """Each of those nodes once, by falling time on the path."""
     crosses_loop: bool
-    """Whether it passes through a loop, of which it then covers one iteration."""
+    """Whether it passes through a loop."""
     is_lower_bound: bool
-    """Whether the graph has a loop, on the path or not, whose iterations could add up to more."""
+    """Whether the graph has a loop and no trace, so that only one iteration can be counted."""
+    timing: Timing = "maximum"
+    step: int | None = None
+    """The position of the step whose executions it is made of, if there is a trace."""
+    step_time: float | None = None
+    """The wall time of that step."""
+    _slack: Callable[[], dict[str, float]] | dict[str, float] = field(default=dict, compare=False)
 
-    def _headline(self) -> str:
-        bound = "at least " if self.is_lower_bound else ""
-        return (
-            f"Critical path: {bound}{duration(self.cost)} over {counted(len(self.nodes), 'node')}"
-        )
+    @property
+    def waiting(self) -> float | None:
+        """The rest of the step, during which nothing on the path ran."""
+        return None if self.step_time is None else round(self.step_time - self.cost, 6)
+
+    @property
+    def slack(self) -> Mapping[str, float]:
+        """For the name of each node that ran, how much longer it could take before the path would."""
+        slack = self._slack() if callable(self._slack) else self._slack
+        vars(self)["_slack"] = slack
+        return slack
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_slack": self.slack}
 
     def _notes(self) -> list[str]:
+        if self.step_time is not None and self.waiting is not None:
+            return [
+                f"That is {share(self.cost, self.step_time)} of the step's "
+                f"{duration(self.step_time)}. The other {duration(self.waiting)} is waiting, "
+                "for a free thread or device or for the executor."
+            ]
         if self.crosses_loop:
             return ["A lower bound: the path crosses a loop, and covers one iteration of it."]
         if self.is_lower_bound:
@@ -92,26 +128,34 @@ class CriticalPath(Displayed):
 
     def _sections(self, limit: int = 10) -> list[Section]:
         rows = (
-            (duration(it.compute_cost), share(it.compute_cost, self.cost), it.name)
-            for it in self.costliest[:limit]
+            (duration(_time(node)), share(_time(node), self.cost), node.op, node.name)
+            for node in self.costliest[:limit]
         )
-        notes = more(len(self.nodes), limit) + self._notes()
-        return [Section(self._headline(), (">compute_cost", ">share", "node"), rows, notes)]
+        title = (
+            f"Critical path: {'at least ' * self.is_lower_bound}{duration(self.cost)} over "
+            f"{counted(len(self.costliest), 'node')} ({TIMINGS[self.timing]})"
+        )
+        notes = more(len(self.costliest), limit) + self._notes()
+        return [table(title, (">time", ">share", "op", "node"), rows, notes)]
+
+
+def _time(node: CostNode) -> float:
+    return (node.compute_cost or 0) if node.time is None else node.time
 
 
 @dataclass(frozen=True, repr=False)
 class DevicePeak(Displayed):
-    """The estimated peak of one device's memory."""
+    """The peak of one device's memory."""
 
     device: str
-    peak: int
-    """The bytes in use while `node` runs: those of `tensors`, and `temporary`."""
+    peak: int | None
+    """The bytes in use while `node` runs, or None if no size is known."""
     persistent: int
-    """The part of `peak` that is always there: constants and variables."""
+    """The part of `peak` that the step does not allocate, such as constants and variables."""
     temporary: int
-    """The scratch memory of `node`."""
-    node: str
-    row: int
+    """The scratch memory of `node`, in an estimate."""
+    node: str | None
+    row: int | None
     step: int
     """The position of `node` in the schedule."""
     unknown_sizes: int
@@ -121,22 +165,30 @@ class DevicePeak(Displayed):
     tensors: Rows[LiveTensor]
     """What is alive at the peak, largest first."""
     timeline: Rows[MemoryPoint]
-    """The bytes in use at each step that runs on this device."""
+    """The bytes in use after each allocation and free; in an estimate, while each node runs."""
+    measured: bool = False
 
     def _sections(self, limit: int = 10) -> list[Section]:
+        device = self.device or NO_DEVICE
+        if self.peak is None:
+            note = "The source has neither allocation records nor sizes."
+            return [Section(f"Peak memory: unknown on {device}", notes=[note])]
         rows = (
             (
-                size(it.bytes),
-                "persistent" if it.persistent else "step",
-                it.node if it.port is None else f"{it.node}:{it.port}",
+                size(live.bytes),
+                "persistent" if live.persistent else "step",
+                live.node if live.port is None else f"{live.node}:{live.port}",
             )
-            for it in self.tensors[:limit]
+            for live in self.tensors[:limit]
         )
-        notes = [
-            *more(len(self.tensors), limit),
-            f"The peak is at {self.node}, which has {size(self.temporary)} of scratch memory.",
-            f"Constants and variables take {size(self.persistent)}.",
-        ]
+        notes = more(len(self.tensors), limit)
+        if self.node is not None:
+            scratch = f", which has {size(self.temporary)} of scratch memory"
+            notes.append(f"The peak is at {self.node}{scratch if self.temporary else ''}.")
+        if self.measured:
+            notes.append(f"Recorded allocations hold {size(self.peak - self.persistent)} of it.")
+        elif self.persistent:
+            notes.append(f"Constants and variables take {size(self.persistent)}.")
         uncounted = [
             f"{counted(count, noun)} of unknown size"
             for count, noun in [(self.unknown_sizes, "tensor"), (self.hidden_variables, "variable")]
@@ -144,21 +196,27 @@ class DevicePeak(Displayed):
         ]
         if uncounted:
             notes.append(f"Not counted: {' and '.join(uncounted)}.")
-        title = f"Peak memory (estimate): {size(self.peak)} on {self.device or NO_DEVICE}"
+        kind = "measured" if self.measured else "estimate"
+        title = f"Peak memory ({kind}): {size(self.peak)} on {device}"
         return [Section(title, (">size", "lifetime", "tensor"), rows, notes)]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PeakMemory(Displayed, Mapping[str, DevicePeak]):
-    """An estimate of peak memory, by device name."""
+    """Peak memory, by device name."""
 
     devices: tuple[DevicePeak, ...]
     schedule: Rows[CostNode]
-    """The order in which the nodes were taken to run."""
+    """The order in which the nodes first ran, or were taken to run."""
     aliases_ignored: bool
     """Whether the graph shows false aliases, so that every output was given its own buffer."""
     has_loops: bool
-    """Whether the graph has loops, each of which counts as one iteration."""
+    """Whether an estimate met loops, each of which counts as one iteration."""
+
+    @property
+    def measured(self) -> bool:
+        """Whether allocations were recorded. A device that recorded none has an estimate."""
+        return any(device.measured for device in self.devices)
 
     @property
     def unknown_sizes(self) -> int:
@@ -166,10 +224,10 @@ class PeakMemory(Displayed, Mapping[str, DevicePeak]):
         return sum(device.unknown_sizes for device in self.devices)
 
     def __getitem__(self, device: str) -> DevicePeak:
-        for peak in self.devices:
-            if peak.device == device:
-                return peak
-        raise KeyError(device)
+        if "_by_name" not in vars(self):
+            vars(self)["_by_name"] = {peak.device: peak for peak in self.devices}
+        peak: DevicePeak = vars(self)["_by_name"][device]
+        return peak
 
     def __iter__(self) -> Iterator[str]:
         return (peak.device for peak in self.devices)
@@ -186,7 +244,7 @@ class PeakMemory(Displayed, Mapping[str, DevicePeak]):
 
     def _sections(self, limit: int = 5) -> list[Section]:
         sections = [section for device in self.devices for section in device._sections(limit)]
-        sections = sections or [Section("Peak memory (estimate): no devices")]
+        sections = sections or [Section("Peak memory: no devices")]
         sections[-1].notes += self._notes()
         return sections
 
@@ -195,11 +253,11 @@ class PeakMemory(Displayed, Mapping[str, DevicePeak]):
 class CostDiff(Displayed):
     """What changed between two graphs. Each list has the largest first."""
 
-    cost_before: int
-    cost_after: int
-    """The sums of `compute_cost`."""
-    memory_before: int
-    memory_after: int
+    cost_before: float
+    cost_after: float
+    """The sums of the nodes' times."""
+    memory_before: int | None
+    memory_after: int | None
     """The sums of every node's outputs, scratch memory and persistent memory; not peaks."""
     added: Rows[CostNode]
     removed: Rows[CostNode]
@@ -207,46 +265,76 @@ class CostDiff(Displayed):
     """The nodes that changed device."""
     time: Rows[NodeChange]
     memory: Rows[NodeChange]
+    least_before: float | None = None
+    least_after: float | None = None
+    """The sums of each node's least time in any step, which noise hardly moves."""
+    spread_before: tuple[float, float] | None = None
+    spread_after: tuple[float, float] | None = None
+    """The lowest and the highest sum of one step."""
+    steps_before: int = 1
+    steps_after: int = 1
+    timing_before: Timing = "maximum"
+    timing_after: Timing = "maximum"
 
     @property
     def growth(self) -> float:
         """The change of total cost, in percent. Infinite if it changed from nothing."""
-        change = self.cost_after - self.cost_before
-        if not self.cost_before:
-            return change and change * float("inf")
-        return 100 * change / abs(self.cost_before)
+        return growth(self.cost_before, self.cost_after)
 
     def _sections(self, limit: int = 10) -> list[Section]:
-        def table(
+        def listing(
             title: str,
             items: Rows[Any],
             columns: Sequence[str],
-            row: Callable[[Any], Sequence[str]],
+            row: Callable[[Any], Sequence[str | None]],
         ) -> Section:
             title = f"{title}: {counted(len(items), 'node')}"
-            return Section(title, columns, map(row, items[:limit]), more(len(items), limit))
+            return table(title, columns, map(row, items[:limit]), more(len(items), limit))
 
-        def changed(unit: Callable[[int], str]) -> Callable[[NodeChange], Sequence[str]]:
-            def row(it: NodeChange) -> Sequence[str]:
-                sign = "+" if it.delta > 0 else ""
-                percent = sign + share(it.delta, abs(it.before)) if it.before else "-"
-                return unit(it.before), unit(it.after), sign + unit(it.delta), percent, it.name
+        def node(node: CostNode) -> Sequence[str | None]:
+            return duration(_time(node)), node.op, node.name
 
-            return row
-
-        def node(it: CostNode) -> Sequence[str]:
-            return duration(it.compute_cost), it.name
-
-        changes = (">before", ">after", ">change", ">%")
-        totals = [
-            changed(duration)(NodeChange("compute_cost", self.cost_before, self.cost_after)),
-            changed(size)(NodeChange("memory", self.memory_before, self.memory_after)),
-        ]
+        changes = (">before", ">after", ">change", ">%", "op", "node")
         return [
-            Section("Totals", (*changes, "sum of"), totals),
-            table("Added", self.added, (">compute_cost", "node"), node),
-            table("Removed", self.removed, (">compute_cost", "node"), node),
-            table("Moved", self.moved, ("node", "from", "to"), tuple),
-            table("Time changed", self.time, (*changes, "node"), changed(duration)),
-            table("Memory changed", self.memory, (*changes, "node"), changed(size)),
+            self._totals((*changes[:-1], "sum of")),
+            listing("Added", self.added, (">time", "op", "node"), node),
+            listing("Removed", self.removed, (">time", "op", "node"), node),
+            listing("Moved", self.moved, ("node", "from", "to"), tuple),
+            listing("Time changed", self.time, changes, partial(_changed, duration)),
+            listing("Memory changed", self.memory, changes, partial(_changed, size)),
         ]
+
+    def _totals(self, columns: Sequence[str]) -> Section:
+        rows = [_changed(duration, NodeChange("time", self.cost_before, self.cost_after))]
+        if max(self.steps_before, self.steps_after) > 1:
+            least = NodeChange("least time", self.least_before, self.least_after)
+            rows.append(_changed(duration, least))
+        notes = [
+            f"{side}: {counted(steps, 'step')}, of {duration(spread[0])}"
+            + (f" to {duration(spread[1])} of work." if steps > 1 else " of work, and no spread.")
+            for side, steps, spread in [
+                ("Before", self.steps_before, self.spread_before),
+                ("After", self.steps_after, self.spread_after),
+            ]
+            if spread
+        ]
+        if self.memory_before is None or self.memory_after is None:
+            notes.append("Memory is unknown, for want of sizes.")
+        else:
+            memory = NodeChange("memory", self.memory_before, self.memory_after)
+            rows.append(_changed(size, memory))
+        kinds = dict.fromkeys([TIMINGS[self.timing_before], TIMINGS[self.timing_after]])
+        return table(f"Totals ({', against '.join(kinds)})", columns, rows, notes)
+
+
+def growth(before: float, after: float) -> float:
+    """In percent. Infinite for a change from nothing."""
+    change = after - before
+    return 100 * change / abs(before) if before else change and change * float("inf")
+
+
+def _changed(unit: Callable[[Any], str], change: NodeChange) -> Sequence[str | None]:
+    sign = "+" if change.delta > 0 else ""
+    percent = sign + share(change.delta, abs(change.before)) if change.before else "-"
+    amounts = unit(change.before), unit(change.after), sign + unit(change.delta)
+    return *amounts, percent, change.op, change.name

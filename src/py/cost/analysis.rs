@@ -1,93 +1,39 @@
-//! The native half of `tfcodec.CostGraph`. Analyses run without the GIL, and a list of results
-//! becomes Python objects only as far as it is read.
+//! The native half of `tfcodec.CostGraph`. Analyses run without the GIL.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyIndexError, PyOSError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyBytes, PyDict};
 
-use crate::cost::{Change, DevicePeak, Error, FileError, Graph, Grouping, Measure, Row, Selection};
+use super::inputs::{Given, Stored};
+use super::lazy::Amount::{self, Count, Time};
+use super::lazy::{LazyList, lazy};
+use super::results::{self, CriticalPath, Diff, PeakMemory, Ranking};
+use crate::cost::{Clock, Error, Graph, Grouping, Input, Inputs, Measure, Selection};
+use crate::files::Options;
 use crate::py::columns::tables::ArrowTable;
-use crate::py::files::whole as files;
-use crate::py::messages::message::{Live, Message};
-use crate::py::messages::serial;
-use crate::reflect::Snapshot;
-
-pyo3::import_exception!(tfcodec._errors, CostGraphError);
-pyo3::import_exception!(tfcodec._errors, RecordError);
+use crate::py::errors::CostGraphError;
+use crate::py::ffi;
+use crate::py::interrupt::detach;
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        let text = error.to_string();
         match error {
-            Error::Faulty { nodes, .. } => CostGraphError::new_err((text, nodes)),
-            _ => CostGraphError::new_err(text),
+            Error::File(failure) => failure.into(),
+            Error::Faulty { message, nodes } => CostGraphError::new_err((message, nodes)),
+            other => CostGraphError::new_err(other.to_string()),
         }
     }
-}
-
-/// The exception for a file. `label` is what its message starts with.
-pub fn file_error(py: Python, label: &str, path: Option<&PathBuf>, error: FileError) -> PyErr {
-    let text = format!("{label}{error}");
-    match error {
-        FileError::Message(error) => files::exception(py, label, error).unwrap_or_else(|it| it),
-        FileError::Record(at, _) => RecordError::new_err((text, at.offset, py.None(), at.index)),
-        FileError::Graph(_) => CostGraphError::new_err(text),
-        FileError::Io(error) => match (error.raw_os_error(), path) {
-            (Some(code), Some(path)) if cfg!(unix) => {
-                let reason = error
-                    .to_string()
-                    .replace(&format!(" (os error {code})"), "");
-                PyOSError::new_err((code, reason, path.clone().into_os_string()))
-            }
-            _ => std::io::Error::new(error.kind(), text).into(),
-        },
-    }
-}
-
-type Fetch = dyn Fn(Python, usize) -> PyResult<Py<PyAny>> + Send + Sync;
-
-/// A list whose items are converted when they are read.
-#[pyclass(frozen, sequence, module = "tfcodec._native")]
-struct LazyList {
-    len: usize,
-    fetch: Box<Fetch>,
-}
-
-#[pymethods]
-impl LazyList {
-    fn __len__(&self) -> usize {
-        self.len
-    }
-
-    fn __getitem__(&self, py: Python, index: usize) -> PyResult<Py<PyAny>> {
-        match index < self.len {
-            true => (self.fetch)(py, index),
-            false => Err(PyIndexError::new_err("index out of range")),
-        }
-    }
-}
-
-/// A [`LazyList`] of `$items`, each of which becomes `$value`.
-macro_rules! lazy {
-    ($items:expr, |$item:pat_param| $value:expr) => {{
-        let items = $items;
-        LazyList {
-            len: items.len(),
-            fetch: Box::new(move |py, index| {
-                let $item = &items[index];
-                $value.into_py_any(py)
-            }),
-        }
-    }};
 }
 
 #[pyclass(frozen, module = "tfcodec._native")]
-struct CostAnalysis(Arc<Graph>);
+pub struct CostAnalysis {
+    graph: Arc<Graph>,
+    inputs: Inputs,
+}
 
 #[derive(FromPyObject)]
 enum Order {
@@ -95,73 +41,155 @@ enum Order {
     Names(Vec<PyBackedStr>),
 }
 
+/// [`Inputs`] in a pickle.
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+struct State {
+    steps: Vec<Stored>,
+    graph: Option<Stored>,
+    tag: Option<String>,
+    step: Option<i64>,
+}
+
 #[pymethods]
 impl CostAnalysis {
+    /// Each of `steps`, and `graph`, is a message or what [`crate::py::files::source`] takes.
     #[staticmethod]
-    fn of_message(message: &Bound<Message>) -> PyResult<Self> {
-        let (ty, snapshot) = (message.node().ty(), Snapshot::of(message.node())?);
-        let bytes = &*snapshot.span;
-        let graph = message.py().detach(|| Graph::from_validated(ty, bytes))?;
-        Ok(Self(graph.into()))
-    }
-
-    #[staticmethod]
-    fn of_path(
+    #[pyo3(signature = (steps, *, graph, tag, step, max_size))]
+    fn load(
         py: Python,
-        path: PathBuf,
-        label: &str,
+        steps: Vec<Bound<PyAny>>,
+        graph: Option<Bound<PyAny>>,
         tag: Option<String>,
         step: Option<i64>,
+        max_size: u64,
     ) -> PyResult<Self> {
-        let graph = py.detach(|| Graph::open(&path, &Selection { tag, step }, &Default::default()));
-        let graph = graph.map_err(|error| file_error(py, label, Some(&path), error))?;
-        Ok(Self(graph.into()))
+        let steps = steps.iter().map(Given::of).collect::<PyResult<Vec<_>>>()?;
+        let graph = graph.as_ref().map(Given::of).transpose()?;
+        let selection = Selection { tag, step };
+        let options = Options {
+            max_size,
+            ..Options::default()
+        };
+        let read = || {
+            let step = |given: Given| given.open(|file| Input::open(file, &selection, &options));
+            let graph = graph.map(|given| given.open(|file| Input::open_graph(file, &options)));
+            Self::of(Inputs {
+                steps: steps.into_iter().map(step).collect::<Result<_, _>>()?,
+                graph: graph.transpose()?,
+                selection: selection.clone(),
+            })
+        };
+        Ok(detach(py, read)??)
+    }
+
+    fn state(&self, py: Python) -> PyResult<State> {
+        let store = |input| Stored::of(py, input);
+        Ok(State {
+            steps: self
+                .inputs
+                .steps
+                .iter()
+                .map(store)
+                .collect::<PyResult<_>>()?,
+            graph: self.inputs.graph.as_ref().map(store).transpose()?,
+            tag: self.inputs.selection.tag.clone(),
+            step: self.inputs.selection.step,
+        })
     }
 
     #[staticmethod]
-    fn of_contents(
-        data: &Bound<PyAny>,
-        label: &str,
-        tag: Option<String>,
-        step: Option<i64>,
-    ) -> PyResult<Self> {
-        let (py, input) = (data.py(), serial::input(data)?);
-        let (bytes, which) = (&*input, Selection { tag, step });
-        let graph = py.detach(|| Graph::from_file(bytes, &which, &Default::default()));
-        let graph = graph.map_err(|error| file_error(py, label, None, error))?;
-        Ok(Self(graph.into()))
+    fn restore(py: Python, state: State) -> PyResult<Self> {
+        let State {
+            steps,
+            graph,
+            tag,
+            step,
+        } = state;
+        detach(py, || {
+            Ok(Self::of(Inputs {
+                steps: steps
+                    .into_iter()
+                    .map(Stored::restore)
+                    .collect::<PyResult<_>>()?,
+                graph: graph.map(Stored::restore).transpose()?,
+                selection: Selection { tag, step },
+            })?)
+        })?
     }
 
     fn __len__(&self) -> usize {
-        self.0.len()
+        self.graph.len()
     }
 
-    fn run(&self) -> Option<(&str, i64)> {
-        self.0.run.as_ref().map(|it| (&*it.tag, it.step))
+    #[getter]
+    fn run(&self) -> Option<(String, i64)> {
+        self.inputs.steps.last()?.run.clone()
     }
 
-    fn recorded(&self) -> (bool, bool) {
-        (self.0.has_ops(), self.0.has_executions())
+    #[getter]
+    fn has_ops(&self) -> bool {
+        self.graph.has_ops()
     }
 
-    fn total_cost(&self) -> i128 {
-        self.0.total_cost()
+    #[getter]
+    fn has_executions(&self) -> bool {
+        self.graph.has_executions()
     }
 
-    fn edge_count(&self, py: Python) -> usize {
-        py.detach(|| self.0.edge_count())
+    #[getter]
+    fn total_cost(&self) -> Option<i128> {
+        self.graph.total_cost()
     }
 
-    fn nodes(&self, py: Python) -> ArrowTable {
-        ArrowTable(py.detach(|| self.0.nodes_table()))
+    #[getter]
+    fn notes(&self) -> Vec<String> {
+        self.graph.notes.clone()
     }
 
-    fn edges(&self, py: Python) -> ArrowTable {
-        ArrowTable(py.detach(|| self.0.edges_table()))
+    #[getter]
+    fn step_time(&self) -> Option<Amount> {
+        self.graph.step_time().map(Time)
     }
 
-    fn outputs(&self, py: Python) -> ArrowTable {
-        ArrowTable(py.detach(|| self.0.outputs_table()))
+    #[getter]
+    fn step_times(&self) -> Vec<Amount> {
+        self.graph.step_times().into_iter().map(Time).collect()
+    }
+
+    #[getter]
+    fn lanes(&self) -> Vec<&str> {
+        self.graph.lane_names().collect()
+    }
+
+    fn timing(&self, by: &str) -> PyResult<&'static str> {
+        Ok(self.graph.timing_of(clock(by)?)?.name())
+    }
+
+    /// `None` if the source says nothing of edges.
+    fn edge_count(&self, py: Python) -> PyResult<Option<usize>> {
+        detach(py, || {
+            self.graph.has_edges().then(|| self.graph.edge_count())
+        })
+    }
+
+    fn matched(&self, py: Python) -> PyResult<Option<f64>> {
+        detach(py, || self.graph.matched())
+    }
+
+    fn table(&self, py: Python, name: &str) -> PyResult<ArrowTable> {
+        let make = match name {
+            "nodes" => Graph::nodes_table,
+            "edges" => Graph::edges_table,
+            "outputs" => Graph::outputs_table,
+            _ => Graph::executions_table,
+        };
+        detach(py, || make(&self.graph).into())
+    }
+
+    /// The median step's executions, or all of them.
+    fn timeline(&self, py: Python, whole: bool) -> PyResult<ArrowTable> {
+        detach(py, || self.graph.timeline_table(whole).into())
     }
 
     fn top(
@@ -171,12 +199,11 @@ impl CostAnalysis {
         by: &str,
         group: &str,
         depth: NonZeroUsize,
-    ) -> PyResult<(LazyList, i128)> {
-        let Some(&(_, measure)) = Measure::NAMED.iter().find(|it| it.0 == by) else {
-            let names = Measure::NAMED.map(|it| it.0).join(", ");
-            return Err(PyValueError::new_err(format!(
-                "by must be one of {names}; not {by:?}"
-            )));
+    ) -> PyResult<Ranking> {
+        let Some(&(_, measure)) = Measure::NAMED.iter().find(|(name, _)| *name == by) else {
+            let names = Measure::NAMED.map(|(name, _)| name).join(", ");
+            let text = format!("by must be one of {names}; not {by:?}");
+            return Err(PyValueError::new_err(text));
         };
         let grouping = match group {
             "node" => Grouping::Node,
@@ -188,115 +215,83 @@ impl CostAnalysis {
                 return Err(PyValueError::new_err(text));
             }
         };
-        let (groups, total) = py.detach(|| {
-            let (groups, total) = self.0.top(count, measure, grouping)?;
-            let owned = groups
-                .iter()
-                .map(|it| (it.name.to_owned(), it.value, it.nodes));
-            Ok::<_, Error>((owned.collect::<Vec<_>>(), total))
-        })?;
-        Ok((lazy!(groups, |group| group), total))
+        let amount: fn(i128) -> Amount = if measure.is_time() { Time } else { Count };
+        let rank = || {
+            let (groups, total) = self.graph.top(count, measure, grouping)?;
+            let owned = groups.iter().map(|group| {
+                let row = Some(group.row).filter(|_| grouping == Grouping::Node);
+                (group.name.to_owned(), amount(group.value), group.nodes, row)
+            });
+            Ok::<_, Error>((owned.collect::<Vec<_>>(), amount(total)))
+        };
+        let ((groups, total), graph) = (detach(py, rank)??, self.graph.clone());
+        let items = lazy!(groups, |(name, value, nodes, row)| {
+            (name, *value, nodes, row.and_then(|row| graph.op(row)))
+        });
+        Ok(Ranking { items, total })
     }
 
-    fn critical_path(&self, py: Python) -> PyResult<(i128, [LazyList; 2], bool, bool)> {
-        let path = py.detach(|| self.0.critical_path())?;
-        let nodes = [path.rows, path.costliest].map(|rows| self.nodes_at(rows));
-        Ok((path.cost, nodes, path.crosses_loop, path.is_lower_bound))
+    fn critical_path(&self, py: Python, by: &str, step: Option<usize>) -> PyResult<CriticalPath> {
+        let clock = clock(by)?;
+        let path = detach(py, || self.graph.critical_path(clock, step))??;
+        Ok(CriticalPath::of(&self.graph, path))
     }
 
-    fn peak_memory(
+    /// Of nodes that share a name, the least.
+    fn slack<'py>(
         &self,
-        py: Python,
-        order: Option<Order>,
-    ) -> PyResult<(Vec<Py<PyAny>>, LazyList, bool, bool)> {
-        let memory = py.detach(|| match order {
-            None => self.0.peak_memory(None),
-            Some(Order::Rows(rows)) => self.0.peak_memory(Some(&self.0.rows_numbered(&rows)?)),
-            Some(Order::Names(names)) => self.0.peak_memory(Some(&self.0.rows_named(&names)?)),
-        })?;
-        let devices = memory
-            .devices
-            .into_iter()
-            .map(|it| self.device_peak(py, it));
-        let (devices, schedule) = (
-            devices.collect::<PyResult<_>>()?,
-            self.nodes_at(memory.schedule),
-        );
-        Ok((devices, schedule, memory.aliases_ignored, memory.has_loops))
+        py: Python<'py>,
+        by: &str,
+        step: Option<usize>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let clock = clock(by)?;
+        let slack = detach(py, || self.graph.slack_by_name(clock, step))??;
+        let by_name = ffi::new_dict(py)?;
+        for (row, slack) in slack {
+            by_name.set_item(self.graph.name(row), Time(slack))?;
+        }
+        Ok(by_name)
     }
 
-    fn diff(&self, py: Python, later: &Self) -> PyResult<([LazyList; 5], [i128; 2])> {
-        let diff = py.detach(|| self.0.diff(&later.0))?;
-        let (old, new) = (self.0.clone(), later.0.clone());
-        let lists = [
-            later.nodes_at(diff.added),
-            self.nodes_at(diff.removed),
-            lazy!(diff.moved, |&(from, to)| (
-                new.name(to),
-                old.device(from),
-                new.device(to)
-            )),
-            later.changes(diff.time),
-            later.changes(diff.memory),
-        ];
-        Ok((lists, diff.total_memory))
+    fn peak_memory(&self, py: Python, order: Option<Order>) -> PyResult<PeakMemory> {
+        let graph = &self.graph;
+        let memory = detach(py, || match order {
+            None => graph.peak_memory(None),
+            Some(Order::Rows(rows)) => graph.peak_memory(Some(&graph.rows_numbered(&rows)?)),
+            Some(Order::Names(names)) => graph.peak_memory(Some(&graph.rows_named(&names)?)),
+        })??;
+        Ok(PeakMemory::of(graph, memory))
     }
 
-    fn check(&self, py: Python) -> LazyList {
-        let graph = self.0.clone();
-        lazy!(py.detach(|| self.0.check()), |fault| {
-            let names: Vec<_> = fault.rows.iter().map(|row| graph.name(*row)).collect();
-            (fault.kind.name(), fault.message(&graph), names, &fault.rows)
-        })
+    fn diff(&self, py: Python, later: &Self, by: &str) -> PyResult<Diff> {
+        let clock = clock(by)?;
+        let diff = detach(py, || self.graph.diff(&later.graph, clock))??;
+        Ok(Diff::of(&self.graph, &later.graph, diff))
+    }
+
+    fn check(&self, py: Python) -> PyResult<LazyList> {
+        let faults = detach(py, || self.graph.check())?;
+        Ok(results::faults(py, &self.graph, faults))
+    }
+
+    fn to_message<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        ffi::new_bytes(py, &detach(py, || self.graph.to_message())??)
     }
 }
 
 impl CostAnalysis {
-    fn nodes_at(&self, rows: Vec<Row>) -> LazyList {
-        let graph = self.0.clone();
-        lazy!(rows, |&row| (
-            graph.name(row),
-            row,
-            graph.device(row),
-            graph.op(row),
-            graph.compute_cost(row)
-        ))
-    }
-
-    fn changes(&self, changes: Vec<Change>) -> LazyList {
-        let graph = self.0.clone();
-        lazy!(changes, |it| (graph.name(it.row), it.before, it.after))
-    }
-
-    fn device_peak(&self, py: Python, it: DevicePeak) -> PyResult<Py<PyAny>> {
-        let graph = self.0.clone();
-        let tensors = lazy!(it.tensors, |it| (
-            graph.name(it.row),
-            it.row,
-            it.port,
-            it.bytes,
-            it.persistent
-        ));
-        let figures = (
-            it.peak,
-            it.persistent,
-            it.temporary,
-            self.0.name(it.row),
-            it.row,
-            it.step,
-        );
-        let unknown = (it.unknown_sizes, it.hidden_variables);
-        (
-            it.device,
-            figures,
-            unknown,
-            tensors,
-            lazy!(it.timeline, |point| point),
-        )
-            .into_py_any(py)
+    fn of(inputs: Inputs) -> Result<Self, Error> {
+        let graph = Graph::read(&inputs, None)?.into();
+        Ok(Self { graph, inputs })
     }
 }
 
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<CostAnalysis>()
+fn clock(by: &str) -> PyResult<Clock> {
+    match by {
+        "time" => Ok(Clock::Time),
+        "compute_cost" => Ok(Clock::ComputeCost),
+        _ => Err(PyValueError::new_err(format!(
+            "by must be time or compute_cost; not {by:?}"
+        ))),
+    }
 }

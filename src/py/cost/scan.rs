@@ -1,31 +1,38 @@
 //! A scan of the nodes of many files.
 
+use std::{fmt, io};
+
 use pyo3::prelude::*;
 
-use super::analysis::file_error;
 use crate::columns::{Blamed, WholeFiles};
-use crate::cost::{FileError, Graph, Selection};
-use crate::proto::CostGraphDef;
+use crate::cost::{Error, Graph};
+use crate::files::{Name, Source};
 use crate::py::columns::scans::{ArrowScan, Reading};
-use crate::tree::Described;
+
+/// Displays without the file's name, which a scan keeps apart.
+struct Cause(Error);
+
+impl fmt::Display for Cause {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Error::File(failure) => failure.error.fmt(out),
+            Error::Unusable(_, why) => why.fmt(out),
+            other => other.fmt(out),
+        }
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        Self(Name::default().blame(error).into())
+    }
+}
 
 #[pyfunction]
-pub fn scan_cost_graphs(reading: Reading) -> PyResult<ArrowScan> {
-    let empty = Graph::from_validated(CostGraphDef::descriptor(), &[])?;
-    let scan = WholeFiles::new(
-        reading.into(),
-        &empty.nodes_table().schema(),
-        |path, options| Ok(Graph::open(path, &Selection::default(), options)?.nodes_table()),
-    );
-    Ok(ArrowScan::new(
-        scan,
-        |py, Blamed::<FileError> { name, error }| {
-            file_error(
-                py,
-                &name.to_string(),
-                name.path().map(Into::into).as_ref(),
-                error,
-            )
-        },
-    ))
+pub fn scan_cost_graphs(reading: Reading) -> ArrowScan {
+    let scan = WholeFiles::new(reading.into(), &Graph::nodes_schema(), |path, options| {
+        let graph = Graph::open(Source::path(path), options).map_err(Cause)?;
+        Ok(graph.nodes_table())
+    });
+    ArrowScan::new(scan, |_, blamed: Blamed<Cause>| blamed.error.0.into())
 }

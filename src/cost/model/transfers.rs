@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::names::numbered;
+use super::names::Numbered;
 use super::{Fault, FaultKind, Graph, NONE, Row};
 
 /// The Send of each Recv.
-pub(super) fn pair(graph: &Graph, faults: &mut Vec<Fault>) -> Vec<Row> {
+pub fn pair(graph: &Graph, faults: &mut Vec<Fault>) -> Vec<Row> {
     let mut senders = vec![NONE; graph.len()];
     by_key(graph, &mut senders, faults);
     by_name(graph, &mut senders, faults);
@@ -14,7 +14,7 @@ pub(super) fn pair(graph: &Graph, faults: &mut Vec<Fault>) -> Vec<Row> {
 }
 
 fn by_key(graph: &Graph, senders: &mut [Row], faults: &mut Vec<Fault>) {
-    let endpoints = &graph.trace.endpoints;
+    let endpoints = &graph.wiring().endpoints;
     let mut ends = HashMap::<_, [Vec<Row>; 2]>::default();
     for end in endpoints {
         ends.entry(&end.key).or_default()[usize::from(end.sends)].push(end.row);
@@ -29,12 +29,13 @@ fn by_key(graph: &Graph, senders: &mut [Row], faults: &mut Vec<Fault>) {
     }
 }
 
-/// TensorFlow names a Send `X/_N` and its Recv `X/_N+1`. Other writers set `is_final` on other
+/// TensorFlow names a Send `X/_N` and its Recv `X/_N+1`, or the like. Other writers set `is_final` on other
 /// nodes, so it takes both the flag and such a name to make a Send.
 fn by_name(graph: &Graph, senders: &mut [Row], faults: &mut Vec<Fault>) {
-    let undefined = || graph.rows().filter(|row| !graph.trace.defines(*row));
-    let is_final = |row: &Row| graph.nodes.is_final[*row as usize];
-    let named = |row| Some((row, numbered(graph.name(row))?));
+    let partitioned = &graph.wiring().partitioned;
+    let undefined = || (graph.rows()).filter(|row| partitioned.get(*row as usize) != Some(&true));
+    let is_final = |row: &Row| graph.nodes.is_final(*row);
+    let named = |row| Some((row, Numbered::of(graph.name(row))?));
     let may_send = |row: &Row| graph.op(*row).is_none_or(|op| op.ends_with("Send"));
     let sends = undefined().filter(is_final).filter(may_send);
     let sends: Vec<_> = sends.filter_map(named).collect();
@@ -44,15 +45,15 @@ fn by_name(graph: &Graph, senders: &mut [Row], faults: &mut Vec<Fault>) {
     // A name that two nodes have pairs with neither.
     let mut recvs = HashMap::<_, Option<Row>>::default();
     let candidates =
-        undefined().filter(|it| !is_final(it) && graph.wiring().inputs.of(*it).is_empty());
+        undefined().filter(|row| !is_final(row) && graph.wiring().inputs.of(*row).is_empty());
     for (row, name) in candidates.filter_map(named) {
         let entry = recvs.entry(name);
-        entry.and_modify(|it| *it = None).or_insert(Some(row));
+        entry.and_modify(|recv| *recv = None).or_insert(Some(row));
     }
-    for (send, (stem, number)) in sends {
-        let recv = recvs.remove(&(stem, number + 1)).flatten();
+    for (send, name) in sends {
+        let recv = recvs.remove(&name.next()).flatten();
         // Copies between a device's own memory and its host's are named `n/_N`.
-        match recv.filter(|recv| stem == "n" || graph.device(*recv) != graph.device(send)) {
+        match recv.filter(|recv| name.stem == "n" || graph.device(*recv) != graph.device(send)) {
             Some(recv) => senders[recv as usize] = send,
             None => faults.push(Fault::new(FaultKind::UnpairedSend, [send], 0)),
         }

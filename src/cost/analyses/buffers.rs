@@ -2,15 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::links::{Edge, EdgeKind, Links};
-use super::{Graph, NONE, Row};
+use crate::cost::model::links::{Edge, EdgeKind, Links};
+use crate::cost::model::names::is_channel;
+use crate::cost::model::{Graph, NONE, Row};
+use crate::interrupt;
 
 const DT_RESOURCE: i32 = 20;
 /// The types from this one on are references to a variable's own buffer.
 const FIRST_REFERENCE_TYPE: i32 = 101;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Life {
+pub(crate) enum Life {
     /// From the step that makes it to the last that reads it.
     Step,
     /// A constant or a variable: always there.
@@ -19,7 +21,7 @@ pub(super) enum Life {
     Hidden,
 }
 
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     /// The largest of the tensors that share it. Negative while unknown.
     pub size: i64,
     pub life: Life,
@@ -38,16 +40,22 @@ impl Buffer {
 }
 
 /// Every buffer. `schedule` is a whole, valid order of a graph without bad references or ports.
-pub(super) fn trace(graph: &Graph, schedule: &[Row]) -> Vec<Buffer> {
+pub(crate) fn trace(graph: &Graph, schedule: &[Row]) -> Vec<Buffer> {
     let mut tracer = Tracer {
         graph,
         links: graph.links(),
         buffers: Vec::with_capacity(graph.wiring().outputs.len()),
         buffer_of: vec![NONE; graph.wiring().outputs.len()],
         copies: HashMap::default(),
+        has_channels: graph.nodes.devices.iter().any(|device| is_channel(device)),
+        fetched: Vec::new(),
     };
     for (&row, step) in schedule.iter().zip(0..) {
+        interrupt::check_at(step as usize);
         tracer.run(row, step);
+    }
+    for buffer in &tracer.fetched {
+        tracer.buffers[*buffer].last = schedule.len() as u32 - 1;
     }
     tracer.hold_through_loops(schedule);
     tracer.buffers
@@ -61,6 +69,9 @@ struct Tracer<'a> {
     buffer_of: Vec<u32>,
     /// The copy of an output on another device that reads it with no Send in between.
     copies: HashMap<(u32, u32), u32>,
+    has_channels: bool,
+    /// The buffers that go back to the caller, and so live to the end.
+    fetched: Vec<usize>,
 }
 
 impl Tracer<'_> {
@@ -68,12 +79,25 @@ impl Tracer<'_> {
     fn run(&mut self, row: Row, step: u32) {
         let (graph, links) = (self.graph, self.links);
         let inputs = links.inputs(graph, row);
-        let mut first_input = None;
-        for input in inputs.iter().filter(|it| it.kind == EdgeKind::Data) {
+        if self.has_channels && graph.is_in_channel(row) {
+            return;
+        }
+        let (mut first_input, mut received) = (None, None);
+        for mut input in inputs.iter().filter(|input| input.kind == EdgeKind::Data) {
+            // Grappler's Recv is the copy that the tensor's readers find on its device.
+            let is_received = self.has_channels && graph.is_in_channel(input.source);
+            if is_received {
+                input = links.inputs(graph, input.source).first().unwrap_or(input);
+            }
+            if !self.is_made(input) {
+                continue;
+            }
             let buffer = self.read(input, row, step);
             self.buffers[buffer].last = step;
             first_input = first_input.or(Some(buffer));
+            received = received.or(Some(buffer).filter(|_| is_received));
         }
+        (self.fetched).extend(first_input.filter(|_| is_fetch(graph, row)));
         let variable = first_input.filter(|_| reads_variable(graph, row));
         let mut persistent = graph.nodes.persistent(row);
         for (output, port) in graph.wiring().outputs.range(row).zip(0..) {
@@ -82,14 +106,14 @@ impl Tracer<'_> {
             let shared = match alias.filter(|_| !links.has_false_aliases) {
                 // In the one iteration that is counted, a Merge passes on what enters the loop.
                 Some(input) if input.kind == EdgeKind::Loop => first_input,
-                Some(input) => Some(self.read(input, row, step)),
+                Some(input) => self.is_made(input).then(|| self.read(input, row, step)),
                 // A handle that is passed on stands for the same resource.
                 None if tensor.dtype == DT_RESOURCE => alias
                     .and(first_input)
-                    .filter(|it| self.buffers[*it].life != Life::Step),
+                    .filter(|buffer| self.buffers[*buffer].life != Life::Step),
                 None => None,
             };
-            let buffer = variable.or(shared).unwrap_or_else(|| {
+            let buffer = variable.or(received).or(shared).unwrap_or_else(|| {
                 let is_own = inputs.is_empty() && links.described_by(output) == output;
                 let life = match tensor.dtype {
                     DT_RESOURCE if is_own => Life::Hidden,
@@ -116,6 +140,12 @@ impl Tracer<'_> {
             let rest = self.allocate(row, NONE, step, Life::Persistent);
             self.buffers[rest].size = persistent;
         }
+    }
+
+    /// Whether an edge carries a known output, which has a buffer by now.
+    #[inline]
+    fn is_made(&self, input: &Edge) -> bool {
+        (self.buffer_of.get(input.output as usize)).is_some_and(|buffer| *buffer != NONE)
     }
 
     #[inline]
@@ -165,23 +195,33 @@ impl Tracer<'_> {
         let on_loops = || {
             let steps = schedule.iter().zip(0_u32..);
             steps.filter_map(|(row, step)| {
-                let number = *loops.get(*row as usize).filter(|it| **it != NONE)?;
+                let number = *loops.get(*row as usize).filter(|number| **number != NONE)?;
                 Some((*row, step, number))
             })
         };
-        let ends: HashMap<_, _> = on_loops().map(|(_, step, it)| (it, step)).collect();
+        let ends: HashMap<_, _> = on_loops().map(|(_, step, number)| (number, step)).collect();
         for (row, _, number) in on_loops() {
             let inputs = self.links.inputs(self.graph, row);
             // A Merge reads what enters the loop only once.
-            let is_merge = inputs.iter().any(|it| it.kind == EdgeKind::Loop);
+            let is_merge = inputs.iter().any(|input| input.kind == EdgeKind::Loop);
             for input in inputs {
                 let invariant = !is_merge && loops[input.source as usize] != number;
-                if input.kind == EdgeKind::Loop || invariant {
+                if (input.kind == EdgeKind::Loop || invariant) && self.is_made(input) {
                     let buffer = &mut self.buffers[self.buffer_of[input.output as usize] as usize];
                     buffer.last = buffer.last.max(ends[&number]);
                 }
             }
         }
+    }
+}
+
+/// Whether a node hands its input to the caller of `Session.run`.
+#[inline]
+fn is_fetch(graph: &Graph, row: Row) -> bool {
+    let name = graph.name(row);
+    match graph.op(row) {
+        Some(op) => op == "_Retval" || (op.ends_with("Send") && name.starts_with("_send_")),
+        None => name.starts_with("_retval_") || name.starts_with("_send_"),
     }
 }
 
@@ -198,7 +238,7 @@ fn reads_variable(graph: &Graph, row: Row) -> bool {
 impl Graph {
     /// The bytes that an output adds to those of its node's inputs, if its size is known.
     #[inline]
-    pub(super) fn own_size(&self, row: Row, output: usize, trust_aliases: bool) -> Option<i64> {
+    pub(crate) fn own_size(&self, row: Row, output: usize, trust_aliases: bool) -> Option<i64> {
         match self.links().aliased(self, row, output) {
             Some(_) if trust_aliases => Some(0),
             _ => self.links().size(self, output),
@@ -206,14 +246,14 @@ impl Graph {
     }
 
     /// The sum of [`Self::own_size`] over a node's outputs.
-    pub(super) fn output_bytes(&self, row: Row, trust_aliases: bool) -> i128 {
+    pub(crate) fn output_bytes(&self, row: Row, trust_aliases: bool) -> i128 {
         let outputs = self.wiring().outputs.range(row);
-        let sizes = outputs.filter_map(|it| self.own_size(row, it, trust_aliases));
+        let sizes = outputs.filter_map(|output| self.own_size(row, output, trust_aliases));
         sizes.map(i128::from).sum()
     }
 
     /// A node's outputs, scratch memory and persistent memory, with no byte counted twice.
-    pub(super) fn footprint(&self, row: Row, trust_aliases: bool) -> i128 {
+    pub(crate) fn footprint(&self, row: Row, trust_aliases: bool) -> i128 {
         let outputs = self.output_bytes(row, trust_aliases);
         let persistent = i128::from(self.nodes.persistent(row));
         let kept = match self.wiring().inputs.of(row).is_empty() || reads_variable(self, row) {

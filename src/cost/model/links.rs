@@ -5,9 +5,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::lists::Lists;
-use super::names::numbered;
+use super::names::Numbered;
 use super::wiring::Output;
-use super::{Fault, FaultKind, Graph, NONE, Row, transfers};
+use super::{Fault, FaultKind, Graph, NONE, Row, aliases, transfers};
+use crate::interrupt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EdgeKind {
@@ -31,7 +32,7 @@ impl EdgeKind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
+pub struct Edge {
     /// [`NONE`] if the reference dangles.
     pub source: Row,
     /// The position among all outputs of the tensor that it carries, or [`NONE`].
@@ -47,7 +48,7 @@ impl Edge {
     }
 }
 
-pub(super) struct Links {
+pub struct Links {
     /// The edges into each node. Its data inputs come first, in the order of their ports.
     pub edges: Lists<Edge>,
     /// For each output, the one that has its size, type and shape: itself, but for a Recv's.
@@ -59,13 +60,13 @@ pub(super) struct Links {
 
 impl Links {
     pub fn of(graph: &Graph) -> Self {
-        let (nodes, wiring) = (&graph.nodes, graph.wiring());
+        let wiring = graph.wiring();
         let mut links = Self {
-            edges: Lists::with_capacity(graph.len(), wiring.inputs.len() + nodes.controls.len()),
+            edges: Lists::with_capacity(graph.len(), wiring.inputs.len() + wiring.controls.len()),
             described_by: (0..wiring.outputs.len() as u32).collect(),
             has_loops: false,
             has_false_aliases: false,
-            faults: Vec::new(),
+            faults: wiring.faults.clone(),
         };
         let senders = transfers::pair(graph, &mut links.faults);
         let next_iteration = graph.rows().map(|row| is_next_iteration(graph, row));
@@ -86,10 +87,13 @@ impl Links {
                 partition.for_each(|row| linker.link(row, &ids));
             }
         }
-        for (recv, send) in graph.rows().zip(senders).filter(|it| it.1 != NONE) {
+        for (recv, send) in graph.rows().zip(senders).filter(|(_, send)| *send != NONE) {
             links.carry(graph, send, recv);
         }
-        graph.rows().for_each(|row| links.check_aliases(graph, row));
+        let mut faults = std::mem::take(&mut links.faults);
+        aliases::check(graph, &links, &mut faults);
+        links.has_false_aliases = (faults.iter()).any(|fault| fault.kind == FaultKind::FalseAlias);
+        links.faults = faults;
         links
     }
 
@@ -107,7 +111,7 @@ impl Links {
     /// The bytes of an output, if they were recorded.
     #[inline]
     pub fn size(&self, graph: &Graph, output: usize) -> Option<i64> {
-        Some(self.tensor(graph, output).size).filter(|it| *it >= 0)
+        Some(self.tensor(graph, output).size).filter(|size| *size >= 0)
     }
 
     /// The data and loop edges into a node, by port.
@@ -125,8 +129,8 @@ impl Links {
 
     /// Gives a transfer, and the Recv's output, the tensor that goes into the Send.
     fn carry(&mut self, graph: &Graph, send: Row, recv: Row) {
-        let sent = self.inputs(graph, send).first().map(|it| it.output);
-        let Some(sent) = sent.filter(|it| *it != NONE) else {
+        let sent = self.inputs(graph, send).first().map(|edge| edge.output);
+        let Some(sent) = sent.filter(|output| *output != NONE) else {
             return;
         };
         let transfer = self.edges.range(recv).end - 1;
@@ -137,30 +141,28 @@ impl Links {
             self.described_by[received] = sent;
         }
     }
+}
 
-    #[inline]
-    fn check_aliases(&mut self, graph: &Graph, row: Row) {
-        for (port, output) in graph.wiring().outputs.range(row).enumerate() {
-            let claim = graph.wiring().outputs.items[output];
-            let Some(&input) = self.aliased(graph, row, output) else {
-                // Zero is what a field that was left out reads as.
-                if claim.alias_input_port > 0 {
-                    let fault = Fault::new(FaultKind::BadPort, [row], claim.alias_input_port);
-                    self.faults.push(fault);
-                }
-                continue;
-            };
-            // Feeds and constants have size zero, whatever they hold. A loop's Merge has the size
-            // of its largest input, whichever one it names.
-            if input.output != NONE
-                && (1..claim.size).contains(&self.tensor(graph, input.output as usize).size)
-                && (self.inputs(graph, row).iter()).all(|it| it.kind != EdgeKind::Loop)
-            {
-                self.has_false_aliases = true;
-                let fault = Fault::new(FaultKind::FalseAlias, [row, input.source], port as i64);
-                self.faults.push(fault);
+/// The nodes at the other end of each node's edges, of any kind.
+pub struct Neighbours {
+    pub sources: Lists<Row>,
+    pub targets: Lists<Row>,
+}
+
+impl Neighbours {
+    pub fn of(graph: &Graph) -> Self {
+        let edges = &graph.links().edges;
+        let mut sources = Lists::with_capacity(graph.len(), edges.len());
+        let mut pairs = Vec::with_capacity(edges.len());
+        for row in graph.rows() {
+            for edge in edges.of(row).iter().filter(|edge| edge.source != NONE) {
+                sources.items.push(edge.source);
+                pairs.push((edge.source, row));
             }
+            sources.end_row();
         }
+        let targets = Lists::grouped(graph.len(), pairs);
+        Self { sources, targets }
     }
 }
 
@@ -176,16 +178,19 @@ struct Linker<'a> {
 impl Linker<'_> {
     #[inline]
     fn link(&mut self, row: Row, ids: &Ids) {
-        let (nodes, wiring) = (&self.graph.nodes, self.graph.wiring());
+        interrupt::check_at(row as usize);
+        let wiring = self.graph.wiring();
         for (port, input) in wiring.inputs.of(row).iter().enumerate() {
             let source = self.resolve(row, input.id, ids);
             let (mut output, mut kind) = (NONE, EdgeKind::Data);
             if source != NONE {
                 match wiring.outputs.position(source, input.port.into()) {
                     Some(position) => output = position as u32,
+                    None if self.graph.nodes.figures.is_none() => {}
                     None => self.fault(Fault::new(FaultKind::BadPort, [row, source], input.port)),
                 }
-                if self.next_iteration[source as usize]
+                if input.closes_loop
+                    || self.next_iteration[source as usize]
                     || (port == 1 && closes_control_loop(self.graph, source, row))
                 {
                     kind = EdgeKind::Loop;
@@ -194,7 +199,7 @@ impl Linker<'_> {
             }
             self.push(source, output, kind);
         }
-        for id in nodes.controls.of(row) {
+        for id in wiring.controls.of(row) {
             let source = self.resolve(row, *id, ids);
             let last = self.last_controlled.get_mut(source as usize);
             if last.is_none_or(|last| std::mem::replace(last, row) != row) {
@@ -234,9 +239,9 @@ impl Linker<'_> {
 /// TensorFlow 2's `While` is lowered to nodes that are named `X/next_iteration/_N`.
 #[inline]
 fn is_next_iteration(graph: &Graph, row: Row) -> bool {
-    let is_lowered = |(stem, _): (&str, _)| stem.ends_with("/next_iteration");
+    let is_lowered = |name: Numbered| name.stem.ends_with("/next_iteration");
     graph.is_op(row, "NextIteration")
-        || (graph.op(row).is_none() && numbered(graph.name(row)).is_some_and(is_lowered))
+        || (graph.op(row).is_none() && Numbered::of(graph.name(row)).is_some_and(is_lowered))
 }
 
 /// A device that takes part in another's loop gets a loop of its own, all named `_cloopX/_N`. Of
@@ -267,7 +272,7 @@ impl Ids {
             other: HashMap::default(),
         };
         for row in rows {
-            let id = graph.nodes.id[row as usize];
+            let id = graph.nodes.id(row);
             let slot = match ids.small.get_mut(id as usize) {
                 Some(slot) => slot,
                 None => ids.other.entry(id).or_insert(NONE),

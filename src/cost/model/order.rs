@@ -2,22 +2,25 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::OnceLock;
+
+use once_cell::race::OnceBox;
 
 use super::links::Edge;
-use super::{Error, Fault, FaultKind, Graph, NONE, Row};
+use super::{Fault, FaultKind, Graph, NONE, Row};
+use crate::cost::Error;
+use crate::interrupt;
 
-pub(super) struct Order {
+pub struct Order {
     /// The default schedule: always the first node in the file whose inputs have all run. Nodes
     /// on a cycle, or after one, are missing.
     pub rows: Vec<Row>,
     pub faults: Vec<Fault>,
-    loops: OnceLock<Vec<u32>>,
+    loops: OnceBox<Vec<u32>>,
 }
 
 impl Order {
     pub fn of(graph: &Graph) -> Self {
-        let rows = schedule(graph);
+        let rows = schedule(graph, |place| place, |row| row);
         let cycles = match rows.len() < graph.len() {
             true => cycles(graph, Edge::orders),
             false => Vec::new(),
@@ -26,14 +29,16 @@ impl Order {
         Self {
             rows,
             faults: cycles.into_iter().map(fault).collect(),
-            loops: OnceLock::new(),
+            loops: OnceBox::new(),
         }
     }
 }
 
-/// Walks the file once. A node that is not ready waits on one missing input at a time, in a list
+/// Always the first node whose inputs have all run, in the order that `row_at` and `place_of` give.
+///
+/// Walks that order once. A node that is not ready waits on one missing input at a time, in a list
 /// that is threaded through `next_waiting`, so that no reversed graph has to be built.
-fn schedule(graph: &Graph) -> Vec<Row> {
+fn schedule(graph: &Graph, row_at: impl Fn(u32) -> Row, place_of: impl Fn(Row) -> u32) -> Vec<Row> {
     let edges = &graph.links().edges;
     let mut rows = Vec::with_capacity(graph.len());
     let mut done = vec![false; graph.len()];
@@ -41,9 +46,11 @@ fn schedule(graph: &Graph) -> Vec<Row> {
     let mut inputs_done = vec![0_u32; graph.len()];
     let mut woken = BinaryHeap::new();
     let mut unseen = graph.rows();
-    while let Some(row) = woken.pop().map(|Reverse(it)| it).or_else(|| unseen.next()) {
+    while let Some(place) = (woken.pop().map(|Reverse(place)| place)).or_else(|| unseen.next()) {
+        interrupt::check_at(place as usize);
+        let row = row_at(place);
         let rest = &edges.of(row)[inputs_done[row as usize] as usize..];
-        let is_missing = |it: &Edge| it.orders() && !done[it.source as usize];
+        let is_missing = |edge: &Edge| edge.orders() && !done[edge.source as usize];
         if let Some(missing) = rest.iter().position(is_missing) {
             inputs_done[row as usize] += missing as u32;
             let list = &mut first_waiting[rest[missing].source as usize];
@@ -54,7 +61,7 @@ fn schedule(graph: &Graph) -> Vec<Row> {
         rows.push(row);
         let mut waiting = first_waiting[row as usize];
         while waiting != NONE {
-            woken.push(Reverse(waiting));
+            woken.push(Reverse(place_of(waiting)));
             waiting = next_waiting[waiting as usize];
         }
     }
@@ -69,7 +76,7 @@ fn cycles(graph: &Graph, follow: impl Fn(&Edge) -> bool) -> Vec<Vec<Row>> {
     // The lowest place in `open`, from one, that a node reaches; `NONE` once its component is out.
     let mut low = vec![UNSEEN; graph.len()];
     for root in graph.rows() {
-        let mut entering = Some(root).filter(|it| low[*it as usize] == UNSEEN);
+        let mut entering = Some(root).filter(|root| low[*root as usize] == UNSEEN);
         loop {
             if let Some(row) = entering.take() {
                 open.push(row);
@@ -94,8 +101,10 @@ fn cycles(graph: &Graph, follow: impl Fn(&Edge) -> bool) -> Vec<Vec<Row>> {
                     walk.pop();
                     if low[row as usize] == place {
                         let members = &mut open[place as usize - 1..];
-                        members.iter().for_each(|it| low[*it as usize] = NONE);
-                        let to_itself = |it: &Edge| follow(it) && it.source == row;
+                        members
+                            .iter()
+                            .for_each(|member| low[*member as usize] = NONE);
+                        let to_itself = |edge: &Edge| follow(edge) && edge.source == row;
                         if members.len() > 1 || edges.of(row).iter().any(to_itself) {
                             members.sort_unstable();
                             found.push(members.to_vec());
@@ -111,29 +120,43 @@ fn cycles(graph: &Graph, follow: impl Fn(&Edge) -> bool) -> Vec<Vec<Row>> {
 
 impl Graph {
     /// The number of the loop that each node is on, or [`NONE`]. Empty in a graph without loops.
-    pub(super) fn loops(&self) -> &[u32] {
+    pub(crate) fn loops(&self) -> &[u32] {
         self.order().loops.get_or_init(|| {
             if !self.links().has_loops {
-                return Vec::new();
+                return Box::default();
             }
             let mut loops = vec![NONE; self.len()];
-            for (rows, number) in cycles(self, |it| it.source != NONE).iter().zip(0..) {
+            for (rows, number) in cycles(self, |edge| edge.source != NONE).iter().zip(0..) {
                 rows.iter().for_each(|row| loops[*row as usize] = number);
             }
-            loops
+            loops.into()
         })
     }
 
     /// The default schedule, if no fault hides it or is one that `also` spoils `analysis`.
-    pub(super) fn schedule(
+    pub(crate) fn schedule(
         &self,
         analysis: &str,
         also: Option<FaultKind>,
     ) -> Result<&[Row], Error> {
+        self.require_edges(analysis)?;
         let faults = self.links().faults.iter().chain(&self.order().faults);
-        let spoils = |it: &&Fault| it.kind.hides_order() || Some(it.kind) == also;
+        let spoils = |fault: &&Fault| fault.kind.hides_order() || Some(fault.kind) == also;
         self.refuse(analysis, faults.filter(spoils))?;
         Ok(&self.order().rows)
+    }
+
+    /// Every node, as near to the `preferred` order of them all as their inputs allow.
+    pub(crate) fn schedule_near(&self, preferred: &[Row]) -> Vec<Row> {
+        if !self.order().faults.is_empty() {
+            return preferred.to_vec();
+        }
+        let places = places(preferred);
+        schedule(
+            self,
+            |place| preferred[place as usize],
+            |row| places[row as usize],
+        )
     }
 
     /// The rows of an order that is given by numbers of any size.
@@ -155,7 +178,7 @@ impl Graph {
 
     /// Checks a caller's order, and adds any `_SOURCE` and `_SINK` that it leaves out. The graph
     /// must have no dangling references.
-    pub(super) fn complete_order(&self, given: &[Row]) -> Result<Vec<Row>, Error> {
+    pub(crate) fn complete_order(&self, given: &[Row]) -> Result<Vec<Row>, Error> {
         let bad = |row, what: &str| {
             let name = self.name(row);
             Err(Error::BadOrder(format!("the order has {name:?} {what}")))
@@ -180,7 +203,7 @@ impl Graph {
         let mut done = vec![false; self.len()];
         for &row in &rows {
             let mut inputs = self.links().edges.of(row).iter();
-            if let Some(input) = inputs.find(|it| it.orders() && !done[it.source as usize]) {
+            if let Some(input) = inputs.find(|edge| edge.orders() && !done[edge.source as usize]) {
                 let input = self.name(input.source);
                 return bad(row, &format!("before its input {input:?}"));
             }
@@ -188,6 +211,13 @@ impl Graph {
         }
         Ok(rows)
     }
+}
+
+/// Where each row stands in an order of them all.
+pub fn places(order: &[Row]) -> Vec<u32> {
+    let mut places = vec![0; order.len()];
+    (order.iter().zip(0..)).for_each(|(row, place)| places[*row as usize] = place);
+    places
 }
 
 fn no_row(number: i64) -> Error {

@@ -1,0 +1,69 @@
+"""What `CostGraph.load` is given, as the messages and files that hold its steps."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import tfcodec
+from tfcodec._errors import CostGraphError
+from tfcodec._files import expansion
+from tfcodec._files import paths as _paths
+from tfcodec._messages.google import from_google, is_google
+
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    from _typeshed import SupportsRead
+
+    from tfcodec._messages.google import GoogleMessage
+
+    Contents: TypeAlias = bytes | bytearray | memoryview
+    Source: TypeAlias = (
+        _paths.Source | SupportsRead[str] | Contents | tfcodec.Message | GoogleMessage
+    )
+
+# What people keep beside their runs.
+_NOTES = r"(?i)^(readme|license)|\.(md|rst|log|csv|tsv|html|png|svg|pdf|py|sh|ipynb|yaml|yml)$"
+
+
+def steps(source: Source | Iterable[Source]) -> list[object]:
+    is_one = isinstance(source, str | bytes | bytearray | memoryview) or hasattr(source, "read")
+    several: Iterable[Any] = source if isinstance(source, Iterable) and not is_one else [source]
+    found: list[object] = []
+    for place in several:
+        found += expansion.expand(place, _runs, "runs") if _paths.is_path(place) else [one(place)]
+    if not found:
+        raise CostGraphError("the list of runs is empty")
+    return found
+
+
+def one(source: Any) -> object:
+    """A path, a binary file, contents or a message of ours."""
+    if is_google(source):
+        return from_google(source)
+    if hasattr(source, "read") and isinstance(source.read(0), str):
+        contents = io.BytesIO(source.read().encode())
+        contents.name = _paths.name_of(source)
+        return contents
+    return source
+
+
+def _runs(paths: list[str]) -> list[str]:
+    """Of a directory's files, the steps in their order, or the event file of a TensorBoard log."""
+    events = expansion.event_files(paths)
+    if len(events) > 1:
+        raise CostGraphError(
+            f"{_paths.label(os.path.commonpath(events))}this log has no profile: record one, or "
+            "give the one of its event files that holds a RunMetadata"
+        )
+    runs = [path for path in paths if not re.search(_NOTES, os.path.basename(path))]
+    return events or sorted(runs, key=_numbered)
+
+
+def _numbered(path: str) -> str:
+    """A key that puts step10 after step9."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)

@@ -1,0 +1,6 @@
+//! A graph in other forms.
+
+mod columns;
+mod message;
+mod tables;
+mod timeline;
