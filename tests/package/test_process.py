@@ -12,7 +12,9 @@ import pytest
 def run(code, *options):
     command = [sys.executable, *options, "-c", textwrap.dedent(code)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    # A free-threaded Python warns that it turns the GIL on.
+    complaints = [line for line in done.stderr.splitlines() if "interpreter lock" not in line]
+    assert (done.returncode, complaints) == (0, [])
     return done.stdout.split()
 
 
@@ -129,7 +131,7 @@ def test_a_free_threaded_python_turns_the_gil_on_or_is_refused():
             print("refused")
         print(sys._is_gil_enabled())
     """
-    assert run(code, "-Wignore") == ["True"]
+    assert run(code) == ["True"]
     assert run(code, "-Xgil=0") == ["refused", "False"]
 
 
