@@ -44,7 +44,8 @@ class _Extended:
         # Without a trace, a node's time is its `compute_cost` again.
         if "compute_cost" in fields and fields.get("time") == fields["compute_cost"]:
             fields.pop("time", None)
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
+        shown = ", ".join(f"{name}={value!r}" for name, value in fields.items())
+        return f"{type(self).__name__}({shown})"
 
 
 class _CostNode(NamedTuple):

@@ -105,7 +105,7 @@ class CriticalPath(Displayed):
 
     @property
     def slack(self) -> Mapping[str, float]:
-        """For the name of each node that ran, how much longer it could take before the path would."""
+        """By name, how much longer each node that ran could take before the path would."""
         slack = self._slack() if callable(self._slack) else self._slack
         vars(self)["_slack"] = slack
         return slack

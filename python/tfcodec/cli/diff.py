@@ -1,4 +1,4 @@
-"""Compare two cost graphs by node name."""
+"""Compare the steps of two runs by node name."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcodec._display import Section
 from tfcodec.cli import _input, _output
+from tfcodec.cli._cost import arguments as choice
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -19,21 +20,30 @@ GREW = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("before", metavar="A", help="the earlier graph, or -")
-    parser.add_argument("after", metavar="B", help="the later graph, or -")
+    parser.add_argument(
+        "before", metavar="A", help="the earlier run, a directory or glob of its steps, or -"
+    )
+    parser.add_argument("after", metavar="B", help="the later one")
     parser.add_argument(
         "--fail-over",
         type=_percent,
         metavar="PERCENT",
-        help="exit with status 1 if total cost grows by more than this",
+        help="exit with status 1 if the sum of each node's least time grows by more than this",
     )
+    parser.add_argument(
+        "--fail-memory-over",
+        type=_percent,
+        metavar="PERCENT",
+        help="the same for the sum of each node's memory",
+    )
+    choice.add_common(parser)
     parser.add_argument(
         "--tags", nargs=2, default=(None, None), metavar=("A", "B"), help="runs of event files"
     )
     parser.add_argument(
         "--steps",
         nargs=2,
-        type=_input.step,
+        type=choice.step,
         default=(None, None),
         metavar=("A", "B"),
         help="the same, by step",
@@ -49,8 +59,9 @@ def _percent(text: str) -> Decimal:
     from decimal import Decimal
 
     try:
-        if math.isfinite(float(text.removesuffix("%"))):
-            return Decimal(text.removesuffix("%"))
+        percent = float(text.removesuffix("%"))
+        if math.isfinite(percent):
+            return Decimal(repr(percent)).normalize()
     except (ValueError, ArithmeticError):
         pass
     raise argparse.ArgumentTypeError(f"expected a percentage, such as 5, not {text!r}")
@@ -58,15 +69,17 @@ def _percent(text: str) -> Decimal:
 
 def run(arguments: argparse.Namespace) -> int:
     names = (arguments.before, arguments.after)
-    if names == ("-", "-"):
-        raise _input.CommandError("only one of A and B can be standard input")
+    if [*names, *[arguments.graph] * 2].count("-") > 1:
+        raise _input.CommandError("only one of A and B, and no graph, can be standard input")
     graphs = []
     with _output.Progress(3) as progress:
         for name, tag, step in zip(names, arguments.tags, arguments.steps, strict=True):
             progress.step(f"Reading {name}")
-            graphs.append(_input.cost_graph(name, tag, step))
+            graphs.append(choice.load([name], arguments.graph, tag, step))
         progress.step("Comparing")
-        diff = graphs[0].diff(graphs[1])
+        diff = graphs[0].diff(graphs[1], arguments.by)
+    if arguments.fail_memory_over is not None and None in (diff.memory_before, diff.memory_after):
+        raise _input.CommandError("--fail-memory-over needs sizes, which a side does not have")
     if arguments.json:
         runs = [{"tag": graph.tag, "step": graph.step} for graph in graphs]
         _output.write_json({"runs": runs, **_json(diff, arguments.top)})
@@ -77,20 +90,37 @@ def run(arguments: argparse.Namespace) -> int:
             if graph.tag is not None
         ]
         _output.write_sections(chosen + diff._sections(arguments.top or 10))
-    limit, change = arguments.fail_over, diff.cost_after - diff.cost_before
-    if limit is not None and 100 * change > limit * abs(diff.cost_before):
-        growth = f"total cost changed by {diff.growth:+.2f}%"
-        print(f"tfcodec: {growth}, over the limit of {limit}%", file=sys.stderr)
-        return GREW
-    return 0
+    verdicts = [
+        _grew("time", diff.least_before, diff.least_after, arguments.fail_over),
+        _grew("memory", diff.memory_before, diff.memory_after, arguments.fail_memory_over),
+    ]
+    return GREW if any(verdicts) else 0
+
+
+def _grew(what: str, before: float | None, after: float | None, limit: Decimal | None) -> bool:
+    if limit is None or before is None or after is None:
+        return False
+    from fractions import Fraction
+
+    from tfcodec._cost.results import growth
+
+    old, new = Fraction(str(before)), Fraction(str(after))
+    if 100 * (new - old) <= Fraction(limit) * abs(old):
+        return False
+    change = f"{what} changed by {growth(before, after):+.2f}%"
+    print(f"tfcodec: {change}, over the limit of {limit:f}%", file=sys.stderr)
+    return True
 
 
 def _json(diff: CostDiff, limit: int | None) -> dict[str, Any]:
-    from tfcodec.cli._summary import dicts
+    from tfcodec._cost.records import Rows
+    from tfcodec.cli._cost.summary import UNITS, dicts
 
-    fields = vars(diff).items()
     return {
-        "units": {"time": "microseconds", "memory": "bytes"},
+        "units": UNITS,
         "growth_percent": diff.growth if math.isfinite(diff.growth) else None,
-        **{key: it if isinstance(it, int) else dicts(it[:limit]) for key, it in fields},
+        **{
+            key: dicts(value[:limit]) if isinstance(value, Rows) else value
+            for key, value in vars(diff).items()
+        },
     }

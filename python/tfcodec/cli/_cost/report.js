@@ -2,7 +2,7 @@
 // worked out when it is first shown, so a click draws as much in a graph of any size.
 "use strict";
 (() => {
-  const { names, costs, path, memory } = JSON.parse(document.getElementById("data").textContent);
+  const { names, scopes, ops, costs, path, timeline, memory } = JSON.parse(document.getElementById("data").textContent);
   // As shares of the open scope: the least that gets a tile, and the least that shows its inside.
   const [VISIBLE, OPENED] = [1 / 300, 1 / 25];
   const LEVELS = 4;
@@ -26,18 +26,22 @@
   const sizeUnit = scale(["B", "KiB", "MiB", "GiB", "TiB"], 1024);
   const withUnit = (unitOf) => (value) => {
     const { name, factor } = unitOf(value);
-    return `${(value / factor).toFixed(factor === 1 ? 0 : 2)} ${name}`;
+    return `${(value / factor).toFixed(factor === 1 && Number.isInteger(value) ? 0 : 2)} ${name}`;
   };
   const [duration, size] = [withUnit(timeUnit), withUnit(sizeUnit)];
 
-  const onPath = new Set(path ? path.rows : []);
+  const onPath = new Map(path ? path.times : []);
+  const textOf = (column, row) => column && column.texts[column.rows[row]];
+  const withOp = (row) => (textOf(ops, row) ? `${names[row]} (${textOf(ops, row)})` : names[row]);
+  // A compiled op lies inside the framework's name for it.
+  const places = scopes ? names.map((name, row) => (textOf(scopes, row) ? `${textOf(scopes, row)}/${name}` : name)) : names;
 
   // `start` is where, in the names of its rows, the part below this scope begins.
   function scope(label, parent, rows, start) {
     let [cost, critical] = [0, 0];
     for (const row of rows) {
       cost += costs[row];
-      if (onPath.has(row)) critical += costs[row];
+      critical += Math.min(costs[row], onPath.get(row) ?? 0);
     }
     return { label, parent, rows, start, cost, critical };
   }
@@ -47,7 +51,7 @@
     if (parent.children) return parent.children;
     const groups = new Map();
     for (const row of parent.rows) {
-      const name = names[row];
+      const name = places[row];
       const end = name.indexOf("/", parent.start);
       const part = name.length < parent.start ? null : name.slice(parent.start, end < 0 ? undefined : end);
       if (!groups.has(part)) groups.set(part, []);
@@ -63,12 +67,12 @@
   // The children that fit, and one tile that opens on the rest.
   function tilesOf(parent, focus) {
     const children = childrenOf(parent);
-    const large = children.filter((it) => it.cost >= focus.cost * VISIBLE).length;
+    const large = children.filter((child) => child.cost >= focus.cost * VISIBLE).length;
     const room = Math.max(large, parent === focus ? LEAST_TILES : 0);
     if (children.length <= room + 1) return children;
     if (room === 0) return [];
     const rest = children.slice(room);
-    const tile = scope(`${count(rest.length)} more`, parent, rest.flatMap((it) => it.rows), parent.start);
+    const tile = scope(`${count(rest.length)} more`, parent, rest.flatMap((child) => child.rows), parent.start);
     return [...children.slice(0, room), { ...tile, children: rest, isRest: true }];
   }
 
@@ -78,9 +82,10 @@
   let shown = [];
 
   function describe(tile) {
-    const name = tile.isRest || tile === root ? tile.label : names[tile.rows[0]].slice(0, tile.start - 1);
+    const name = tile.isRest || tile === root ? tile.label : places[tile.rows[0]].slice(0, tile.start - 1);
     const lines = [fullName(name), `${duration(tile.cost)}, ${percent(tile.cost, root.cost)} of all`];
     if (tile.rows.length > 1) lines.push(`${count(tile.rows.length)} nodes with a cost`);
+    else if (textOf(ops, tile.rows[0])) lines.push(fullName(textOf(ops, tile.rows[0])));
     if (tile.critical) lines.push(`${duration(tile.critical)} on the critical path`);
     return lines.join("<br>");
   }
@@ -106,15 +111,15 @@
       const inner = opens ? tilesOf(tile, focus) : [];
       // Plotly adds up the leaves, which rounding then cannot put above their parent.
       shown.push({ tile, id, above, value: inner.length ? 0 : tile.cost });
-      inner.forEach((it) => add(it, id, level + 1));
+      inner.forEach((child) => add(child, id, level + 1));
     };
     add(focus, "", 0);
     drawTrail(focus);
     const trace = {
       type: "treemap",
-      ids: shown.map((it) => it.id),
-      parents: shown.map((it) => it.above),
-      values: shown.map((it) => it.value),
+      ids: shown.map(({ id }) => id),
+      parents: shown.map(({ above }) => above),
+      values: shown.map(({ value }) => value),
       labels: shown.map(({ tile }) => plain(short(tile.label, 40))),
       text: shown.map(({ tile }) => duration(tile.cost)),
       hovertext: shown.map(({ tile }) => describe(tile)),
@@ -148,7 +153,7 @@
   function drawPath() {
     const top = (row) => names[row].split("/", 1)[0];
     const totals = new Map();
-    for (const row of path.rows) totals.set(top(row), (totals.get(top(row)) ?? 0) + costs[row]);
+    for (const row of onPath.keys()) totals.set(top(row), (totals.get(top(row)) ?? 0) + costs[row]);
     const lanes = [...totals].sort((a, b) => b[1] - a[1]).slice(0, LANES).map(([name]) => name);
     const labels = [...lanes.map((name) => plain(short(name, 22))), "(others)"];
     const bars = path.bars.filter(([row]) => costs[row] > 0);
@@ -160,11 +165,11 @@
       x: bars.map(([row]) => costs[row] / unit.factor),
       y: bars.map(([row]) => (lanes.includes(top(row)) ? lanes.indexOf(top(row)) : LANES)),
       width: 0.7,
-      hovertext: bars.map(([row]) => `${fullName(names[row])}<br>${duration(costs[row])}`),
+      hovertext: bars.map(([row]) => `${fullName(withOp(row))}<br>${duration(costs[row])}`),
       hoverinfo: "text",
       marker: { color: "#f0a07f", line: { color: "#c2410c", width: 0.5 } },
     };
-    const part = path.bars.length < path.rows.length ? `; its ${count(bars.length)} costliest nodes` : "";
+    const part = path.bars.length < onPath.size ? `; its ${count(bars.length)} costliest nodes` : "";
     return Plotly.newPlot("path", [trace], {
       font: FONT,
       margin: { t: 4, l: 0, r: 8, b: 40 },
@@ -176,6 +181,8 @@
 
   function drawMemory() {
     const unit = sizeUnit(Math.max(0, ...memory.lines.map((line) => line.peak[1])));
+    const ends = memory.lines.map(({ points }) => points.at(-1)[0]);
+    const across = memory.measured ? timeUnit(Math.max(...ends)) : { factor: 1 };
     const colours = ["#1d5fa8", "#c2410c", "#2f855a", "#7c3aed", "#b7791f", "#0e7490", "#be185d", "#566273"];
     const traces = memory.lines.flatMap(({ device, points, peak }, index) => {
       const color = colours[index % colours.length];
@@ -183,7 +190,7 @@
         type: "scatter",
         name: plain(short(device, 60)),
         legendgroup: String(index),
-        x: list.map(([step]) => step),
+        x: list.map(([place]) => place / across.factor),
         y: list.map(([, bytes]) => bytes / unit.factor),
         hovertext: list.map(([, bytes, row]) => `${fullName(names[row])}<br>${size(bytes)}`),
         hoverinfo: "text",
@@ -199,11 +206,12 @@
       margin: { t: 4, l: 0, r: 8, b: 40 },
       showlegend: true,
       legend: { orientation: "h", y: 1, yanchor: "bottom" },
-      xaxis: { ...GRID, title: { text: `nodes run${part}` } },
+      xaxis: { ...GRID, title: { text: (memory.measured ? `time (${across.name})` : "nodes run") + part } },
       yaxis: { ...GRID, rangemode: "tozero", title: { text: unit.name, standoff: 8 } },
     }, CONFIG);
   }
 
-  const drawn = [drawScopes(), path && drawPath(), memory && drawMemory()];
+  if (timeline) drawTimeline(timeline, { names, describe: withOp, duration, timeUnit });
+  const drawn = [drawScopes(), path?.bars && drawPath(), memory?.lines.length && drawMemory()];
   Promise.all(drawn).then(() => document.body.setAttribute("data-drawn", ""));
 })();

@@ -1,0 +1,1 @@
+"""What `tfcodec cost` and `tfcodec diff` read and write."""
