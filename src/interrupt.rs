@@ -4,7 +4,7 @@
 //! [`Stop::run`] around it, so the functions in between need no error for it. Outside of those two,
 //! it does nothing.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -26,12 +26,12 @@ struct Stopped;
 struct Watch {
     stop: Stop,
     ask: Option<fn() -> bool>,
-    /// When to ask next. Unset until the first check, so that short work never reads the clock.
-    due: Option<Instant>,
 }
 
 thread_local! {
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
+    /// When to ask next. It outlasts a watch, since a C loop may make many short calls.
+    static DUE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 /// Runs `work` with this thread's watch replaced.
@@ -71,8 +71,8 @@ impl Stop {
     }
 
     fn catch<T>(&self, ask: Option<fn() -> bool>, work: impl FnOnce() -> T) -> Option<T> {
-        let (stop, due) = (self.clone(), None);
-        let watched = || with_watch(Some(Watch { stop, ask, due }), work);
+        let stop = self.clone();
+        let watched = || with_watch(Some(Watch { stop, ask }), work);
         match panic::catch_unwind(AssertUnwindSafe(watched)) {
             Ok(result) => Some(result),
             Err(payload) if payload.is::<Stopped>() => None,
@@ -83,21 +83,24 @@ impl Stop {
 
 /// Unwinds if the work is to stop. It reads the clock, so call it once for thousands of small steps.
 pub fn check() {
-    let Some((stopped, ask)) = WATCH.with_borrow_mut(|watch| {
-        let watch = watch.as_mut()?;
-        let ask = watch.ask.filter(|_| {
-            let now = Instant::now();
-            let due = watch.due.get_or_insert(now + PERIOD);
-            (now >= *due).then(|| *due = now + PERIOD).is_some()
-        });
-        Some((watch.stop.0.load(Relaxed), ask))
-    }) else {
+    let state = |watch: &Watch| (watch.stop.0.load(Relaxed), watch.ask);
+    let Some((stopped, ask)) = WATCH.with_borrow(|watch| watch.as_ref().map(state)) else {
         return;
     };
+    let ask = ask.filter(|_| is_due());
     if !thread::panicking() && (stopped || ask.is_some_and(unwatched)) {
         Stop::current().request();
         panic::resume_unwind(Box::new(Stopped));
     }
+}
+
+fn is_due() -> bool {
+    let now = Instant::now();
+    let is_due = DUE.get().is_none_or(|due| now >= due);
+    if is_due {
+        DUE.set(Some(now + PERIOD));
+    }
+    is_due
 }
 
 /// [`check`], for a loop of small steps that has a counter.

@@ -13,7 +13,9 @@ const USUAL_RATIO: u64 = 64;
 pub fn gunzip(file: &[u8], limit: u64) -> Result<Vec<u8>, Error> {
     let inflater = || Inflater::new(file, Compression::Gzip);
     // The trailer has the size of the last stream, modulo 4 GiB, unless it is false.
-    let claimed = file.last_chunk().map_or(0, |it| u32::from_le_bytes(*it));
+    let claimed = file
+        .last_chunk()
+        .map_or(0, |size| u32::from_le_bytes(*size));
     if u64::from(claimed) <= (file.len() as u64 * USUAL_RATIO).min(limit) {
         let mut stream = inflater();
         let bytes = read(&mut stream, claimed.into())?;

@@ -68,9 +68,19 @@ pub fn every_type() -> impl Iterator<Item = Type> {
     MESSAGES.iter().copied().filter(|ty| !ty.is_map_entry)
 }
 
-/// Whether a tie with `rival` is no reason to doubt `saved`. XLA dumps an `HloProto` that has only
-/// a module, whereas a snapshot is made for the sake of its other fields.
+/// Whether a tie with `rival` is no reason to doubt `saved`. Their usual files are the same byte
+/// for byte, and hardly anybody has the rival as a file.
 pub fn wins_tie(saved: Type, rival: Type) -> bool {
-    saved == proto::XlaHloProto::descriptor()
-        && rival == proto::XlaHloUnoptimizedSnapshot::descriptor()
+    use proto::*;
+    let pairs = [
+        (
+            XlaHloProto::descriptor(),
+            XlaHloUnoptimizedSnapshot::descriptor(),
+        ),
+        (
+            ServingPredictRequest::descriptor(),
+            ServingSessionRunRequest::descriptor(),
+        ),
+    ];
+    pairs.contains(&(saved, rival))
 }

@@ -4,6 +4,7 @@
 //! on any thread, without the GIL.
 
 mod binary;
+mod census;
 mod error;
 mod foreign;
 mod gunzip;
@@ -20,12 +21,13 @@ mod textual;
 mod words;
 
 pub use binary::{identify, identify_record};
+pub use census::{Census, Entries};
 pub use error::Error;
 pub use foreign::foreign;
 pub use known::{Type, saved_types};
 pub use mixup::diagnose;
 pub use name::{Failure, Name};
-pub use render::{RenderError, render};
+pub use render::{LineRenderer, RenderError, render};
 pub use source::{Contents, Source};
 pub use target::Target;
 
@@ -71,10 +73,6 @@ pub struct Loaded {
     pub format: Format,
     /// The binary encoding, valid for `ty`.
     pub bytes: Contents,
-}
-
-pub fn load(file: &[u8], types: &[Type], options: &Options) -> Result<Loaded, Error> {
-    Source::bytes(Name::default(), file.to_vec()).load(types, options)
 }
 
 /// Reads a file's contents, which may be binary, text or JSON, as the one of

@@ -49,7 +49,10 @@ pub fn render(
     if format == Format::Binary {
         return Ok(Cow::Borrowed(&message.span));
     }
-    if !may_drop && let Some(unknown) = first_unknown(message).map_err(RenderError::Text)? {
+    if !may_drop
+        && let Some(unknown) =
+            first_unknown(message, &types_that_hold_any()).map_err(RenderError::Text)?
+    {
         return Err(RenderError::Unknown(unknown));
     }
     Ok(Cow::Owned(if format == Format::Text {
@@ -65,9 +68,38 @@ pub fn render(
     }))
 }
 
+/// Writes messages as JSON Lines, and refuses unknown fields as [`render`] does.
+pub struct LineRenderer {
+    options: json::PrintOptions,
+    /// `None` if unknown fields may be dropped.
+    holds_any: Option<Vec<bool>>,
+}
+
+impl LineRenderer {
+    pub fn new(may_drop: bool) -> Self {
+        Self {
+            options: json::PrintOptions {
+                indent: None,
+                ..Default::default()
+            },
+            holds_any: (!may_drop).then(types_that_hold_any),
+        }
+    }
+
+    pub fn append(&self, message: &Snapshot, lines: &mut Vec<u8>) -> Result<(), RenderError> {
+        if let Some(holds_any) = &self.holds_any
+            && let Some(unknown) = first_unknown(message, holds_any).map_err(RenderError::Text)?
+        {
+            return Err(RenderError::Unknown(unknown));
+        }
+        lines.extend(json::print_utf8(message, &self.options).map_err(RenderError::Json)?);
+        lines.push(b'\n');
+        Ok(())
+    }
+}
+
 /// Looks inside each `Any` too, since both formats show the message that it holds.
-fn first_unknown(root: &Snapshot) -> Result<Option<DecodeError>, EncodeError> {
-    let holds_any = types_that_hold_any();
+fn first_unknown(root: &Snapshot, holds_any: &[bool]) -> Result<Option<DecodeError>, EncodeError> {
     let mut pending = vec![(root.clone(), true)];
     while let Some((message, is_root)) = pending.pop() {
         if is_root && let Some(unknown) = message.first_unknown() {
@@ -75,11 +107,11 @@ fn first_unknown(root: &Snapshot) -> Result<Option<DecodeError>, EncodeError> {
         }
         message.read(|view| {
             if any::is_any(view.ty()) {
-                pending.extend(unpacked(view).map(|it| (it, true)));
+                pending.extend(unpacked(view).map(|held| (held, true)));
             }
             for field in view.fields() {
-                if field.message.is_some_and(|it| holds_any[it.id]) {
-                    pending.extend(children(view, field).map(|it| (it, false)));
+                if field.message.is_some_and(|ty| holds_any[ty.id]) {
+                    pending.extend(children(view, field).map(|child| (child, false)));
                 }
             }
         })?;
@@ -89,12 +121,12 @@ fn first_unknown(root: &Snapshot) -> Result<Option<DecodeError>, EncodeError> {
 
 /// By id: whether a type is `Any`, or can have one at some depth.
 fn types_that_hold_any() -> Vec<bool> {
-    let mut holds: Vec<_> = MESSAGES.iter().map(|it| any::is_any(it)).collect();
-    let leads = |field: &Field, holds: &[bool]| field.message.is_some_and(|it| holds[it.id]);
+    let mut holds: Vec<_> = MESSAGES.iter().map(|ty| any::is_any(ty)).collect();
+    let leads = |field: &Field, holds: &[bool]| field.message.is_some_and(|ty| holds[ty.id]);
     let mut grew = true;
     while std::mem::take(&mut grew) {
         for ty in MESSAGES.iter() {
-            if !holds[ty.id] && ty.fields.iter().any(|it| leads(it, &holds)) {
+            if !holds[ty.id] && ty.fields.iter().any(|field| leads(field, &holds)) {
                 (holds[ty.id], grew) = (true, true);
             }
         }
@@ -104,7 +136,7 @@ fn types_that_hold_any() -> Vec<bool> {
 
 fn children<'a>(view: View<'a>, field: &'a Field) -> impl Iterator<Item = Snapshot> {
     let items: Vec<_> = match field.label {
-        Label::Map => view.entries(field).map(|it| it.1).collect(),
+        Label::Map => view.entries(field).map(|(_, value)| value).collect(),
         Label::Repeated => view.items(field).collect(),
         _ => vec![view.get(field)],
     };

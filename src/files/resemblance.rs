@@ -14,6 +14,10 @@ const UNDECLARED: u32 = 2;
 const UNUSUAL: u32 = 1;
 /// What a record costs that no writer of the type could have written.
 const IMPOSSIBLE: u32 = 3;
+/// What that costs where the same place was sound before. Another type would have failed at once.
+const DAMAGE: u32 = 1;
+/// How many sound records at the top of a file show that much.
+const SOUND_RUN: usize = 8;
 /// Deeper levels add cost, and nothing new.
 const DEPTH: u16 = 24;
 
@@ -26,8 +30,6 @@ pub struct Resemblance {
     pub evidence: u32,
     /// The cost of the paths that it does not explain.
     pub doubt: u32,
-    /// Whether some record could not have been written as this type.
-    pub is_contradicted: bool,
     /// Whether the budget ran out before the input did.
     pub is_partial: bool,
 }
@@ -41,7 +43,6 @@ impl Resemblance {
                 paths: 0,
                 evidence: 0,
                 doubt: 0,
-                is_contradicted: false,
                 is_partial: false,
             },
             budget,
@@ -84,40 +85,44 @@ enum Verdict {
 impl Walk {
     /// An `open` message may stop inside a record, as a cut file does.
     fn message(&mut self, ty: Type, bytes: &[u8], path: u64, open: bool, depth: Depth) {
-        let (mut seen, mut rest) = (0, bytes);
+        let (mut seen, mut rest, mut sound) = (0, bytes, 0);
+        let mut doubt_when_sound = self.found.doubt;
         for record in records(bytes) {
             if self.budget == 0 || self.found.doubt > self.max_doubt {
                 return;
             }
             self.budget -= 1;
-            rest = &rest[record.encoded.len()..];
             let path = step(path, record.number.into());
             match ty.field(record.number) {
-                // Groups are older than any of these schemas.
-                _ if record.wire_type == WireType::START_GROUP => return self.contradict(path),
-                None => self.count(path, Verdict::Odd(UNDECLARED)),
-                // If this is damage, what follows it in this message is noise.
-                Some(field) if !field.accepts(record.wire_type) => return self.contradict(path),
-                Some(field) => self.field(field, record.payload, path, &mut seen, false, depth),
-            }
-        }
-        match cut_off_record(rest) {
-            _ if rest.is_empty() => {}
-            Some((number, start)) if open => {
-                let path = step(path, number.into());
-                match ty
-                    .field(number)
-                    .filter(|field| field.accepts(WireType::LEN))
-                {
-                    Some(field) => {
-                        self.field(field, Payload::Bytes(start), path, &mut seen, true, depth)
-                    }
-                    None => self.contradict(path),
+                Some(field) if field.accepts(record.wire_type) => {
+                    self.field(field, record.payload, path, &mut seen, false, depth);
+                    (sound, doubt_when_sound) = (sound + 1, self.found.doubt);
                 }
+                // Groups are older than any of these schemas.
+                None if record.wire_type != WireType::START_GROUP => {
+                    self.count(path, Verdict::Odd(UNDECLARED))
+                }
+                _ => break,
+            }
+            rest = &rest[record.encoded.len()..];
+        }
+        let is_whole_record = records(rest).next().is_some();
+        let cut = cut_off_record(rest).filter(|_| open && !is_whole_record);
+        let sound_before = step(path, u64::MAX - 1);
+        match cut.map(|(number, start)| (ty.field(number), start)) {
+            _ if rest.is_empty() => _ = self.insert(sound_before),
+            Some((Some(field), start)) if field.accepts(WireType::LEN) => {
+                let path = step(path, field.number.into());
+                self.field(field, Payload::Bytes(start), path, &mut seen, true, depth);
             }
             // A cut may also fall inside a tag, a length or a number.
-            _ if open && rest.len() <= 12 => {}
-            _ => self.contradict(path),
+            None if open && !is_whole_record && rest.len() <= 12 => {}
+            _ if self.contains(sound_before) || (open && sound >= SOUND_RUN) => {
+                // What was undeclared just before the damage was noise too.
+                self.found.doubt = doubt_when_sound;
+                self.count(path, Verdict::Odd(DAMAGE));
+            }
+            _ => self.count(path, Verdict::Odd(IMPOSSIBLE)),
         }
     }
 
@@ -151,9 +156,15 @@ impl Walk {
         }
     }
 
-    fn contradict(&mut self, path: u64) {
-        self.found.is_contradicted = true;
-        self.count(path, Verdict::Odd(IMPOSSIBLE));
+    fn contains(&self, key: u64) -> bool {
+        self.counted[(key >> 58) as usize] >> (key >> 52 & 63) & 1 != 0
+    }
+
+    /// False if it was there already.
+    fn insert(&mut self, key: u64) -> bool {
+        let is_new = !self.contains(key);
+        self.counted[(key >> 58) as usize] |= 1 << (key >> 52 & 63);
+        is_new
     }
 
     fn count(&mut self, path: u64, verdict: Verdict) {
@@ -161,14 +172,9 @@ impl Walk {
             Verdict::Fits(_) => path,
             Verdict::Odd(cost) => step(!path, cost.into()),
         };
-        let (word, mask) = (
-            &mut self.counted[(key >> 58) as usize],
-            1 << (key >> 52 & 63),
-        );
-        if *word & mask != 0 {
+        if !self.insert(key) {
             return;
         }
-        *word |= mask;
         match verdict {
             Verdict::Fits(weight) => {
                 self.found.paths += 1;

@@ -30,11 +30,15 @@ pub fn watch<T>(work: impl FnOnce() -> T) -> PyResult<T> {
     })
 }
 
+/// False on another library's thread, which must not take the GIL: whoever waits for it may hold it.
 #[allow(unsafe_code)]
-fn handler_raised() -> bool {
-    // Another library's thread gets no signals, and whoever waits for it may hold the GIL.
+pub fn is_pythons_thread() -> bool {
     // SAFETY: reads a thread-local, which needs no GIL.
-    if unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null() {
+    !unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null()
+}
+
+fn handler_raised() -> bool {
+    if !is_pythons_thread() {
         return false;
     }
     let raised = Python::try_attach(|py| py.check_signals().err()).flatten();

@@ -248,7 +248,7 @@ def test_overwriting_a_file_after_load_changes_nothing(tmp_path):
 
 def test_a_file_with_only_another_types_fields_is_not_an_empty_message():
     config = tfcodec.RewriterConfig(constant_folding="OFF", remapping="ON", min_graph_nodes=-1)
-    with pytest.raises(MessageTypeError, match="RewriterConfig.*, not a CostGraphDef"):
+    with pytest.raises(MessageTypeError, match=r"RewriterConfig.*, not a CostGraphDef"):
         tfcodec.load(io.BytesIO(config.SerializeToString()), CostGraphDef)
     newer = wire.delimited(99, b"x")
     assert tfcodec.load(io.BytesIO(newer), CostGraphDef).SerializeToString() == newer

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     Sources: TypeAlias = _paths.Source | Iterable[_paths.Source]
     Choice: TypeAlias = Callable[[list[str]], list[str]]
 
-_PART = r"(?<!\.data)-\d+-of-\d+(\.gz)?$|^part-[-\w]+(\.gz)?$"
-_SIDE_FILES = (".json", ".txt", ".md", ".csv", ".idx", ".index", ".crc", ".tmp")
+_PART = r"^part-[-\w]+(\.gz)?$"
+_SIDE_FILE = r"\.(jsonl?|ndjson|txt|md|csv|parquet|pq|pb|pbtxt|html|idx|index|crc|tmp)(\.gz)?$"
 
 
 def expand(source: Sources, choose: Choice = list, kind: str = "files") -> list[Any]:
@@ -29,10 +29,9 @@ def expand(source: Sources, choose: Choice = list, kind: str = "files") -> list[
     `kind`. A file that is named, or matches a glob, is always taken. A path that does not exist is
     kept, to fail when it is read; a glob or a directory that gives nothing fails here.
     """
-    if _paths.is_path(source) or hasattr(source, "read") or not hasattr(source, "__iter__"):
-        places: Iterable[object] = [source]
-    else:
-        places = [source] if isinstance(source, bytes | bytearray | memoryview) else source
+    is_one = isinstance(source, str | bytes | bytearray | memoryview | os.PathLike)
+    is_several = not is_one and hasattr(source, "__iter__") and not hasattr(source, "read")
+    places: Any = source if is_several else [source]
     found: list[Any] = []
     for place in places:
         _paths.check(place, "read")
@@ -91,7 +90,7 @@ def _walk(directory: str, seen: set[str]) -> Iterator[str]:
 def _is_named_as_records(path: str) -> bool:
     name = os.path.basename(path).lower()
     is_part = bool(re.search(_PART, name))
-    return (is_part or _paths.names_records(name)) and not name.endswith(_SIDE_FILES)
+    return (is_part or _paths.names_records(name)) and not re.search(_SIDE_FILE, name)
 
 
 def _family(path: str) -> str:

@@ -22,7 +22,9 @@ _COMPRESSORS = ("gzip", "bz2", "lzma", "compression")
 _OTHER_PACKINGS = (".xz", ".bz2", ".zst", ".zstd", ".lz4", ".snappy", ".7z", ".zip", ".tar", ".tgz")
 # What follows the suffix of one part of a dataset: `-00000-of-00002`, `-0001`, `.3`, `@8`.
 _SHARD = r"(?:[-_.@]\d+(?:[-_]of[-_]\d+)?)+$"
-_RECORDS = r"tfevents|\.(?:tf_?records?|tfrecs?|tfr|records?)(?![a-z])"
+_RECORDS = (
+    r"tfevents|\.(?:tf_?records?|tfrecs?|tfr|records?)(?![a-z])|(?<!\.data)-\d+-of-\d+(\.gz)?$"
+)
 
 
 def is_path(place: object) -> TypeGuard[StrPath]:

@@ -49,8 +49,8 @@ def read_records(
 ) -> RecordReader[Any]:
     """Yield the records of a path, an open file, a glob, a directory or a list of those.
 
-    A file may be plain, gzip, zlib or Snappy. `type` is a message class, or `bytes` to leave records
-    unparsed; by default, the first record shows it. `max_size` limits the length of one record.
+    A file may be plain, gzip, zlib or Snappy. `type` is a message class, or `bytes` to leave
+    records unparsed; by default, the first record shows it. `max_size` limits one record's length.
 
     A damaged or cut-off record raises RecordError, after all those before it were yielded. With
     `skip_bad`, reading goes on, and the error is added to the result's `skipped`.

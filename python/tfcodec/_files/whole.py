@@ -143,6 +143,16 @@ def _protect_model(target: _paths.Target, message: Message, format: str, packing
         )
 
 
+def holds_model(directory: StrPath) -> bool:
+    names = (*_MODEL_FILES, _CHUNKED_MODEL)
+    return any(os.path.exists(os.path.join(directory, name)) for name in names)
+
+
+def versions(directory: StrPath) -> list[str]:
+    """The subdirectories that hold a model, as in the layout of TensorFlow Serving."""
+    return [name for name in os.listdir(directory) if holds_model(os.path.join(directory, name))]
+
+
 def _model_file(directory: StrPath) -> str | None:
     """The file that TensorFlow would load from a SavedModel directory."""
     paths = (os.path.join(directory, name) for name in _MODEL_FILES)
@@ -174,8 +184,7 @@ def _no_model(directory: StrPath) -> Exception:
             "tfcodec does not read that format"
         )
     reason = "No saved_model.pb or saved_model.pbtxt in the directory"
-    inner = [name for name in os.listdir(directory) if _model_file(os.path.join(directory, name))]
-    if inner:
+    if inner := versions(directory):
         reason += f" (there is one in its subdirectory {max(inner)!r})"
     return FileNotFoundError(errno.ENOENT, reason, os.fspath(directory))
 

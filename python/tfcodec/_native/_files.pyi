@@ -4,7 +4,7 @@ from collections.abc import (
     Iterator,
     Sequence,
 )
-from typing import Self, TypeVar, final
+from typing import Self, TypedDict, TypeVar, final, type_check_only
 
 from _typeshed import ReadableBuffer
 
@@ -43,6 +43,31 @@ class Output:
     def __enter__(self) -> Self: ...
     def __exit__(self, raised: object, value: object, traceback: object, /) -> None: ...
 
+@type_check_only
+class CensusTotals(TypedDict):
+    type_name: str | None
+    records: int
+    bytes: int
+    invalid: int
+
+@type_check_only
+class CensusEntry(TypedDict):
+    name: str
+    kinds: list[str]
+    records: int
+    least: int
+    most: int
+
+@final
+class Census:
+    def __new__(cls, type: type | None, /) -> Self: ...
+    def add(self, records: RecordReader[object]) -> bool: ...
+    def totals(self) -> CensusTotals: ...
+    def features(self) -> list[CensusEntry]: ...
+    def feature_lists(self) -> list[CensusEntry]: ...
+    def tags(self) -> list[CensusEntry]: ...
+
+def json_lines(records: RecordReader[object], *, drop_unknown: bool) -> bytes: ...
 def label(place: object) -> str: ...
 def holds_records(place: object) -> bool: ...
 def write_records(

@@ -23,6 +23,12 @@ BAD_INPUT = 2
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
 CLOSED_PIPE = 141
+_OPTIONS = {
+    "give the type": "give --type",
+    "drop_unknown=True": "--drop-unknown",
+    "(graph=)": "(--graph)",
+    "(max_size=)": "(max_size= raises it, in Python)",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,5 +93,7 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     # The library's advice names keywords, where the command has options.
-    reason = str(error).replace("give the type", "give --type")
-    return reason.replace("drop_unknown=True", "--drop-unknown") or "out of memory"
+    reason = str(error)
+    for keyword, option in _OPTIONS.items():
+        reason = reason.replace(keyword, option)
+    return reason or "out of memory"

@@ -9,6 +9,16 @@ from typing import BinaryIO
 import tfcodec
 from tfcodec._display import printable
 
+# A type may be named without these.
+_PACKAGES = (
+    "tensorflow.",
+    "",
+    "tensorflow.profiler.",
+    "tensorflow.serving.",
+    "xla.",
+    "third_party.tensorflow.python.keras.protobuf.",
+)
+
 
 class CommandError(tfcodec.Error):
     """Ends the command with one line on standard error."""
@@ -35,32 +45,20 @@ def add_type(parser: argparse.ArgumentParser) -> None:
 
 
 def _message_class(name: str) -> type[tfcodec.Message]:
-    for full_name in (f"tensorflow.{name}", name):
+    for full_name in (package + name for package in _PACKAGES):
         try:
             return tfcodec.message_type(printable(full_name))
         except KeyError:
             continue
     from difflib import get_close_matches
 
-    from tfcodec._native import describe_files
+    from tfcodec._native import schema_files
 
-    known = [it.removeprefix("tensorflow.") for file in describe_files() for it in file[5]]
-    nearest = get_close_matches(name.removeprefix("tensorflow."), known, n=1)
+    known = [_short(full_name) for file in schema_files() for full_name in file.messages]
+    nearest = get_close_matches(_short(name), known, n=1)
     hint = f"; did you mean {nearest[0]}?" if nearest else ""
     raise argparse.ArgumentTypeError(f"no message type is named {name!r}{hint}")
 
 
-def step(text: str) -> int:
-    value = int(text)
-    if not -(2**63) <= value < 2**63:
-        raise ValueError(text)
-    return value
-
-
-def cost_graph(name: str, tag: str | None, step: int | None) -> tfcodec.CostGraph:
-    # An argument that is not UTF-8 holds surrogates, and matches no tag.
-    tag = tag and tag.encode(errors="replace").decode()
-    graph = tfcodec.CostGraph.load(source(name), tag=tag, step=step)
-    if not graph:
-        raise CommandError(f"{name}: the cost graph has no nodes")
-    return graph
+def _short(name: str) -> str:
+    return min((name.removeprefix(package) for package in _PACKAGES), key=len)

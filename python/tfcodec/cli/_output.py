@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
-from tfcodec._display import Section, printable
+from tfcodec._display import Section, counted, printable
 
 if TYPE_CHECKING:
     import rich.progress
@@ -23,6 +23,14 @@ def write(data: str | bytes) -> None:
     while rest:
         rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
+
+
+class StandardOutput:
+    """Standard output as a file that keeps nothing back."""
+
+    def write(self, data: bytes) -> int:
+        write(data)
+        return len(data)
 
 
 def write_json(value: object) -> None:
@@ -60,10 +68,14 @@ def write_sections(sections: Iterable[Section]) -> None:
 
 
 class Progress:
-    """A bar of `steps` steps on standard error, if that is a terminal and the work goes on."""
+    """A bar of `steps` steps on standard error, if that is a terminal and the work goes on.
 
-    def __init__(self, steps: int) -> None:
+    With no number of steps, it shows what was counted so far.
+    """
+
+    def __init__(self, steps: int | None) -> None:
         self._steps, self._done, self._doing = steps, -1, ""
+        self._count, self._noun = 0, ""
         self._bar: rich.progress.Progress | None = None
         self._timer = threading.Timer(PATIENCE_SECONDS, self._show)
 
@@ -79,6 +91,15 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
+    def give_way_to_output(self) -> None:
+        """End the bar if output is about to go to the terminal, which shows progress by itself."""
+        if sys.stdout.isatty():
+            self.__exit__()
+
+    def count(self, count: int, noun: str) -> None:
+        """Say how many things are done. It is cheap enough to call for each."""
+        self._count, self._noun = count, noun
+
     def step(self, doing: str) -> None:
         """Begin the next step."""
         self._done, self._doing = self._done + 1, printable(doing)
@@ -92,11 +113,18 @@ class Progress:
         from rich import progress
         from rich.console import Console
 
+        def amount() -> str:
+            return counted(self._count, self._noun) if self._noun else ""
+
+        class Amount(progress.ProgressColumn):
+            def render(self, task: progress.Task) -> str:
+                return amount()
+
         bar = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
-            progress.MofNCompleteColumn(),
+            Amount() if self._steps is None else progress.MofNCompleteColumn(),
             progress.TimeElapsedColumn(),
             console=Console(stderr=True),
             transient=True,

@@ -1,10 +1,11 @@
 //! Whole files and record files.
 
+mod bulk;
 mod errors;
 mod places;
 mod reading;
 mod records;
-pub mod whole;
+mod whole;
 
 use pyo3::prelude::*;
 
@@ -13,6 +14,7 @@ pub use reading::RecordReader;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<RecordReader>()?;
+    bulk::register(module)?;
     places::register(module)?;
     records::register(module)?;
     whole::register(module)

@@ -168,11 +168,25 @@ impl RecordReader {
         })
     }
 
+    /// Lends the next record, unparsed.
+    pub fn with_next<T>(
+        &mut self,
+        py: Python,
+        mut take: impl FnMut(&[u8]) -> T,
+    ) -> PyResult<Option<T>> {
+        self.next_with(py, |_, _, data| Ok(take(data)))
+    }
+
+    /// Whether it has raised an error that it will raise again.
+    pub fn has_failed(&self) -> bool {
+        self.raised.is_some()
+    }
+
     #[inline]
     fn next_with<T>(
         &mut self,
         py: Python,
-        take: impl Fn(&mut Parser, Position, &[u8]) -> Result<T, Refusal>,
+        mut take: impl FnMut(&mut Parser, Position, &[u8]) -> Result<T, Refusal>,
     ) -> PyResult<Option<T>> {
         loop {
             let files = self.files.get_mut().expect("never locked");
@@ -281,7 +295,7 @@ impl Parser {
         let ty =
             files::identify_record(data, &self.file_options()).map_err(|error| match error {
                 Error::Unrecognized | Error::Ambiguous(_) => {
-                    Refusal::NeedsType(Error::record(position, format_args!("{error}, or bytes")))
+                    Refusal::NeedsType(Error::record(position, error))
                 }
                 _ => Refusal::Invalid(Error::record(position, error)),
             })?;

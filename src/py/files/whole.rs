@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::files;
-use crate::files::{Error, Format, Name};
+use crate::files::Format;
 use crate::py::errors::EncodeError;
 use crate::py::interrupt::detach;
 use crate::py::messages::classes::type_of;
@@ -57,12 +57,6 @@ fn load<'py>(
         detach(py, || source.load(&types, &options))?.map_err(|error| name.blame(error))?;
     let message = Message::wrap(py, Node::new(loaded.ty, Span::sharing(loaded.bytes)))?;
     Ok((message, FORMATS[loaded.format as usize].0))
-}
-
-#[cold]
-pub fn exception(_: Python, label: &str, error: Error) -> PyResult<PyErr> {
-    let name = label.strip_suffix(": ").map(Name::new).unwrap_or_default();
-    Ok(name.blame(error).into())
 }
 
 /// Writes nothing if the message cannot be put in that format.
