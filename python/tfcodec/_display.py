@@ -27,21 +27,11 @@ def shortened(text: str, limit: int = 240) -> str:
     return printable(f"{start}...({left_out:,} more characters)...{end}")
 
 
-def duration(micros: int) -> str:
-    if abs(micros) < 1000:
-        return f"{micros} µs"
-    return f"{micros / 1e3:.2f} ms" if abs(micros) < 1e6 else f"{micros / 1e6:,.3f} s"
-
-
 def size(count: int) -> str:
     for power, unit in ((40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
         if abs(count) >> power:
             return f"{count / 2**power:,.2f} {unit}"
     return f"{count} B"
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,6 @@ tfcodec's types.
 from __future__ import annotations
 
 from tfcodec import _errors, _native
-from tfcodec._messages.depth import levels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,8 +92,7 @@ def Parse(
 
     Submessages are merged, lists and maps are replaced, and `null` clears a field.
     """
-    depth = levels(max_depth, max_recursion_depth)
-    _native.parse_json(text, message, ignore_unknown_fields, depth)
+    _native.parse_json(text, message, ignore_unknown_fields, max_depth, max_recursion_depth)
     return message
 
 
@@ -108,6 +106,5 @@ def ParseDict(
     max_depth: int = _native.DEFAULT_DEPTH,
 ) -> _M:
     """As `Parse`, for what `json.loads` returns."""
-    depth = levels(max_depth, max_recursion_depth)
-    _native.parse_dict(js_dict, message, ignore_unknown_fields, depth)
+    _native.parse_dict(js_dict, message, ignore_unknown_fields, max_depth, max_recursion_depth)
     return message

@@ -7,7 +7,6 @@ holds one of tfcodec's types.
 from __future__ import annotations
 
 from tfcodec import _errors, _native
-from tfcodec._messages.depth import levels
 from tfcodec._messages.literals import ParseBool, ParseEnum, ParseFloat, ParseInteger, TextWriter
 
 TYPE_CHECKING = False
@@ -65,11 +64,12 @@ def Parse(
     _native.parse_text(
         text,
         message,
+        max_depth,
+        max_recursion_depth,
         merge=False,
         skip_extensions=allow_unknown_extension,
         field_numbers=allow_field_number,
         skip_unknown=allow_unknown_field,
-        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -89,11 +89,12 @@ def Merge(
     _native.parse_text(
         text,
         message,
+        max_depth,
+        max_recursion_depth,
         merge=True,
         skip_extensions=allow_unknown_extension,
         field_numbers=allow_field_number,
         skip_unknown=allow_unknown_field,
-        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -113,11 +114,12 @@ def ParseLines(
     _native.parse_text(
         _joined(lines),
         message,
+        max_depth,
+        max_recursion_depth,
         merge=False,
         skip_extensions=allow_unknown_extension,
         field_numbers=allow_field_number,
         skip_unknown=allow_unknown_field,
-        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -137,11 +139,12 @@ def MergeLines(
     _native.parse_text(
         _joined(lines),
         message,
+        max_depth,
+        max_recursion_depth,
         merge=True,
         skip_extensions=allow_unknown_extension,
         field_numbers=allow_field_number,
         skip_unknown=allow_unknown_field,
-        max_depth=levels(max_depth, max_recursion_depth),
     )
     return message
 
@@ -172,7 +175,7 @@ def MessageToString(
     `message_formatter(message, indent, as_one_line)` is asked about a copy of each message, and
     may return text to stand for its fields.
     """
-    style = _native.TextStyle(
+    style = _native.text_style(
         as_utf8=as_utf8,
         as_one_line=as_one_line,
         short_lists=use_short_repeated_primitives,
@@ -207,7 +210,7 @@ def PrintMessage(
     force_colon: bool = False,
 ) -> None:
     """Write the text of `message` to `out`."""
-    style = _native.TextStyle(
+    style = _native.text_style(
         as_utf8=as_utf8,
         as_one_line=as_one_line,
         short_lists=use_short_repeated_primitives,
@@ -236,7 +239,7 @@ def PrintField(
     force_colon: bool = False,
 ) -> None:
     """Write a field's name and one value to `out`. For a repeated field, give one element."""
-    style = _native.TextStyle(
+    style = _native.text_style(
         as_utf8=as_utf8,
         as_one_line=as_one_line,
         short_lists=use_short_repeated_primitives,
@@ -268,7 +271,7 @@ def PrintFieldValue(
     force_colon: bool = False,
 ) -> None:
     """Write one value of a field to `out`, without the field's name."""
-    style = _native.TextStyle(
+    style = _native.text_style(
         as_utf8=as_utf8,
         as_one_line=as_one_line,
         short_lists=use_short_repeated_primitives,

@@ -10,21 +10,20 @@ from ._messages import Message
 
 _Formatter: TypeAlias = Callable[[Message, int, bool], str | None]
 
-class TextStyle:
-    def __init__(
-        self,
-        *,
-        as_utf8: bool,
-        as_one_line: bool,
-        short_lists: bool,
-        pointy_brackets: bool,
-        index_order: bool,
-        field_numbers: bool,
-        unknown_fields: bool,
-        force_colon: bool,
-        indent: int,
-    ) -> None: ...
+class TextStyle: ...
 
+def text_style(
+    *,
+    as_utf8: bool,
+    as_one_line: bool,
+    short_lists: bool,
+    pointy_brackets: bool,
+    index_order: bool,
+    field_numbers: bool,
+    unknown_fields: bool,
+    force_colon: bool,
+    indent: int,
+) -> TextStyle: ...
 def print_text(
     message: Message, style: TextStyle, formatter: _Formatter | None, trim: bool
 ) -> str: ...
@@ -39,12 +38,13 @@ def print_text_field(
 def parse_text(
     text: str | ReadableBuffer,
     message: Message,
+    max_depth: int,
+    max_recursion_depth: int | None,
     *,
     merge: bool,
     skip_extensions: bool,
     field_numbers: bool,
     skip_unknown: bool,
-    max_depth: int,
 ) -> None: ...
 def print_json(
     message: Message,
@@ -66,9 +66,17 @@ def to_dict(
     unquote_int64: bool,
 ) -> Any: ...
 def parse_json(
-    text: str | ReadableBuffer, message: Message, ignore_unknown_fields: bool, max_depth: int
+    text: str | ReadableBuffer,
+    message: Message,
+    ignore_unknown_fields: bool,
+    max_depth: int,
+    max_recursion_depth: int | None,
 ) -> None: ...
 def parse_dict(
-    value: object, message: Message, ignore_unknown_fields: bool, max_depth: int
+    value: object,
+    message: Message,
+    ignore_unknown_fields: bool,
+    max_depth: int,
+    max_recursion_depth: int | None,
 ) -> None: ...
 def nearest_name(name: str, known: Sequence[str]) -> str | None: ...

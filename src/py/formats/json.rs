@@ -2,9 +2,9 @@
 
 use pyo3::prelude::*;
 
-use super::Flag;
 use super::dicts::{Builder, Cursor};
 use super::text::{merge_into, with_snapshot, with_text};
+use super::{Flag, levels};
 use crate::files::Format;
 use crate::json;
 use crate::json::{Encoded, Mapping, ParseOptions, PrintOptions, Step};
@@ -12,7 +12,6 @@ use crate::py::containers::container;
 use crate::py::errors::{JsonParseError, SerializeToJsonError};
 use crate::py::ffi;
 use crate::py::messages::message::{Live, Message};
-use crate::py::messages::serial;
 use crate::reflect::{Draft, Snapshot};
 use crate::syntax::Position;
 
@@ -85,22 +84,18 @@ fn to_dict<'py>(
     ffi::without_gc(py, describe).map_err(print_error)
 }
 
-fn parse_options(ignore_unknown_fields: Flag, max_depth: i64) -> PyResult<ParseOptions> {
-    let max_depth = serial::options(max_depth, None)?.max_depth;
-    Ok(ParseOptions {
-        ignore_unknown_fields: ignore_unknown_fields.0,
-        max_depth,
-    })
-}
-
 #[pyfunction]
 fn parse_json(
     text: &Bound<PyAny>,
     message: &Bound<Message>,
     ignore_unknown_fields: Flag,
     max_depth: i64,
+    max_recursion_depth: Option<&Bound<PyAny>>,
 ) -> PyResult<()> {
-    let options = parse_options(ignore_unknown_fields, max_depth)?;
+    let options = ParseOptions {
+        ignore_unknown_fields: ignore_unknown_fields.0,
+        max_depth: levels(max_depth, max_recursion_depth)?,
+    };
     let (ty, fresh) = (message.node().ty(), message.node().is_blank());
     let refuse = |at: Position, why: &str| {
         JsonParseError::new_err((format!("{at}: {why}"), "", at.line, at.column))
@@ -117,8 +112,12 @@ fn parse_dict(
     message: &Bound<Message>,
     ignore_unknown_fields: Flag,
     max_depth: i64,
+    max_recursion_depth: Option<&Bound<PyAny>>,
 ) -> PyResult<()> {
-    let options = parse_options(ignore_unknown_fields, max_depth)?;
+    let options = ParseOptions {
+        ignore_unknown_fields: ignore_unknown_fields.0,
+        max_depth: levels(max_depth, max_recursion_depth)?,
+    };
     let (ty, fresh) = (message.node().ty(), message.node().is_blank());
     let encoded = json::encode(
         ty,

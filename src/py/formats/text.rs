@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::Flag;
+use super::{Flag, levels};
 use crate::files::Format;
 use crate::py::errors::{TextParseError, diagnosed};
 use crate::py::messages::classes::find;
@@ -101,37 +101,35 @@ pub(in crate::py) fn to_text<'py>(
 #[pyclass(frozen, module = "tfcodec._native")]
 struct TextStyle(PrintOptions);
 
-#[pymethods]
-impl TextStyle {
-    #[new]
-    #[pyo3(signature = (
+/// A function, as a constructor's keywords would first be put into a dict.
+#[pyfunction]
+#[pyo3(signature = (
         *, as_utf8, as_one_line, short_lists, pointy_brackets, index_order, field_numbers,
         unknown_fields, force_colon, indent
     ))]
-    #[expect(clippy::too_many_arguments, reason = "Python gives them by name")]
-    fn new(
-        as_utf8: Flag,
-        as_one_line: Flag,
-        short_lists: Flag,
-        pointy_brackets: Flag,
-        index_order: Flag,
-        field_numbers: Flag,
-        unknown_fields: Flag,
-        force_colon: Flag,
-        indent: i64,
-    ) -> PyResult<Self> {
-        Ok(Self(PrintOptions {
-            as_utf8: as_utf8.0,
-            as_one_line: as_one_line.0,
-            use_short_repeated_primitives: short_lists.0,
-            pointy_brackets: pointy_brackets.0,
-            use_index_order: index_order.0,
-            use_field_number: field_numbers.0,
-            print_unknown_fields: unknown_fields.0,
-            force_colon: force_colon.0,
-            indent: indent.max(0).try_into()?,
-        }))
-    }
+#[expect(clippy::too_many_arguments, reason = "Python gives them by name")]
+fn text_style(
+    as_utf8: Flag,
+    as_one_line: Flag,
+    short_lists: Flag,
+    pointy_brackets: Flag,
+    index_order: Flag,
+    field_numbers: Flag,
+    unknown_fields: Flag,
+    force_colon: Flag,
+    indent: i64,
+) -> PyResult<TextStyle> {
+    Ok(TextStyle(PrintOptions {
+        as_utf8: as_utf8.0,
+        as_one_line: as_one_line.0,
+        use_short_repeated_primitives: short_lists.0,
+        pointy_brackets: pointy_brackets.0,
+        use_index_order: index_order.0,
+        use_field_number: field_numbers.0,
+        print_unknown_fields: unknown_fields.0,
+        force_colon: force_colon.0,
+        indent: indent.max(0).try_into()?,
+    }))
 }
 
 /// Prints with the GIL held, asking `formatter` about each message until it raises.
@@ -208,23 +206,29 @@ fn print_text_field<'py>(
 
 #[pyfunction]
 #[pyo3(signature = (
-    text, message, *, merge, skip_extensions, field_numbers, skip_unknown, max_depth
+    text, message, max_depth, max_recursion_depth, *, merge, skip_extensions, field_numbers,
+    skip_unknown
 ))]
+#[expect(
+    clippy::too_many_arguments,
+    reason = "Python gives the options by name"
+)]
 fn parse_text(
     text: &Bound<PyAny>,
     message: &Bound<Message>,
+    max_depth: i64,
+    max_recursion_depth: Option<&Bound<PyAny>>,
     merge: bool,
     skip_extensions: Flag,
     field_numbers: Flag,
     skip_unknown: Flag,
-    max_depth: i64,
 ) -> PyResult<()> {
     let options = ParseOptions {
         merge,
         allow_unknown_field: skip_unknown.0,
         allow_unknown_extension: skip_extensions.0,
         allow_field_number: field_numbers.0,
-        max_depth: serial::options(max_depth, None)?.max_depth,
+        max_depth: levels(max_depth, max_recursion_depth)?,
     };
     let (node, ty) = (message.node(), message.node().ty());
     let present: Vec<_> = match node.is_blank() {
@@ -259,7 +263,7 @@ fn nearest_name(name: &Bound<PyString>, known: Vec<String>) -> Option<String> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<TextStyle>()?;
+    module.add_function(wrap_pyfunction!(text_style, module)?)?;
     module.add_function(wrap_pyfunction!(print_text, module)?)?;
     module.add_function(wrap_pyfunction!(print_text_field, module)?)?;
     module.add_function(wrap_pyfunction!(parse_text, module)?)?;
