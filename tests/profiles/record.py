@@ -92,7 +92,7 @@ def tensorflow():
     def mixed(x, count):
         return tf.matmul(compiled(tf.matmul(x, x, name="first")), x, name="last")
 
-    batches = iter(tf.data.Dataset.from_tensors(x).repeat().prefetch(1))
+    batches = iter(tf.data.Dataset.from_tensors(x).repeat())
     for name, function in [("tf_loops", loops), ("tf_mixed", mixed)]:
         context.enable_run_metadata()
         function(x, count)

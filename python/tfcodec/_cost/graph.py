@@ -74,7 +74,8 @@ class CostGraph(Displayed):
         `RunMetadata` with graphs. `tag` and `step` pick the run of an event file, and `step` that
         of a profile. No file may unpack to more than `max_size` bytes.
         """
-        steps, given = sources.steps(source), sources.one(graph)
+        steps = sources.steps(source)
+        given = sources.graph(graph, steps)
         return cls(
             _native.CostAnalysis.load(steps, graph=given, tag=tag, step=step, max_size=max_size)
         )

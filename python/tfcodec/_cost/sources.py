@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tfcodec
+from tfcodec import _profiles
 from tfcodec._errors import CostGraphError
 from tfcodec._files import expansion
 from tfcodec._files import paths as _paths
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 # What people keep beside their runs.
 _NOTES = r"(?i)^(readme|license)|\.(md|rst|log|csv|tsv|html|png|svg|pdf|py|sh|ipynb|yaml|yml)$"
+_GRAPH_PLUGIN = "graph_run_metadata_graph"
 
 
 def steps(source: Source | Iterable[Source]) -> list[object]:
@@ -52,8 +56,35 @@ def one(source: Any) -> object:
     return source
 
 
+def graph(given: Source | None, steps: list[object]) -> object:
+    """The graph that was given, or else the one that was logged with a profile."""
+    if given is not None or not isinstance(profile := steps[-1], str):
+        return one(given)
+    # Keras's TensorBoard callback writes RUN/plugins/profile/TIME/HOST.xplane.pb and RUN/events.
+    folders = Path(os.path.abspath(profile)).parents
+    if len(folders) < 4 or folders[1].parts[-2:] != ("plugins", "profile"):
+        return None
+    logs = expansion.event_files([str(path) for path in folders[3].glob("*") if path.is_file()])
+    for log in sorted(logs, reverse=True):
+        # A log that cannot be read has no graph, and the critical path then asks for one.
+        with contextlib.suppress(OSError, tfcodec.DecodeError):
+            for record in tfcodec.read_records(log, bytes, skip_bad=True):
+                if _GRAPH_PLUGIN.encode() in record and (run := _logged_run(record)):
+                    return run
+    return None
+
+
+def _logged_run(event: bytes) -> tfcodec.RunMetadata | None:
+    for value in tfcodec.Event.FromString(event).summary.value:
+        if value.metadata.plugin_data.plugin_name == _GRAPH_PLUGIN and value.tensor.string_val:
+            return tfcodec.RunMetadata.FromString(value.tensor.string_val[0])
+    return None
+
+
 def _runs(paths: list[str]) -> list[str]:
-    """Of a directory's files, the steps in their order, or the event file of a TensorBoard log."""
+    """Of a directory's files: the latest profile, a log's event file, or the steps in order."""
+    if hosts := _profiles.hosts(paths):
+        return hosts
     events = expansion.event_files(paths)
     if len(events) > 1:
         raise CostGraphError(

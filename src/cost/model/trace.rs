@@ -123,6 +123,7 @@ impl Trace {
 }
 
 /// The recorded allocations of one device.
+#[derive(Clone)]
 pub struct Ledger {
     pub device: String,
     /// In the order in which they happened.

@@ -6,6 +6,7 @@ mod events;
 mod executions;
 mod inferred;
 mod labels;
+mod profile;
 mod runs;
 mod step_stats;
 
@@ -16,10 +17,12 @@ pub use self::events::Selection;
 use super::model::NONE;
 use super::{Error, Graph};
 use crate::files::{self, Contents, Name, Options, Source, Type};
+use crate::profile::{is_likely, space_type};
 use crate::proto::{CostGraphDef, GraphDef, MetaGraphDef, RunMetadata, SavedModel, StepStats};
 use crate::tree::Described;
 
-/// A message that is valid for its type. A graph keeps its inputs, to decode more of them later.
+/// A message that is valid for its type, or a profile, which is validated as it is read. A graph
+/// keeps its inputs, to decode more of them later.
 #[derive(Clone)]
 pub struct Input {
     pub name: Name,
@@ -51,8 +54,15 @@ impl Input {
             CostGraphDef::descriptor(),
             RunMetadata::descriptor(),
             StepStats::descriptor(),
+            space_type(),
         ];
-        match source.load(&types, options) {
+        let contents = source
+            .contents(options)
+            .map_err(|error| name.blame(error))?;
+        if is_likely(&contents) {
+            return Ok(Self::new(name, space_type(), contents));
+        }
+        match files::parse(contents, &types, options) {
             Err(files::Error::WrongType { found, .. }) if found == [SavedModel::descriptor()] => {
                 Err(wrong_type(&name, found[0]))
             }
@@ -95,6 +105,19 @@ impl Input {
 impl Graph {
     /// Uses at most `threads`, or one for each core.
     pub fn read(inputs: &Inputs, threads: Option<usize>) -> Result<Self, Error> {
+        let is_profile = |input: &&Input| input.ty == space_type();
+        if let Some(profile) = inputs.steps.iter().find(is_profile) {
+            if let Some(other) = inputs.steps.iter().find(|input| !is_profile(input)) {
+                let why = "this is no profile, and cannot be read together with one";
+                return Err(Error::unusable(&other.name, why));
+            }
+            if inputs.selection.tag.is_some() {
+                let why = "a tag picks a run of an event file, but this is a profile";
+                return Err(Error::unusable(&profile.name, why));
+            }
+            let (graph, step) = (inputs.graph.as_ref(), inputs.selection.step);
+            return profile::read(&inputs.steps, graph, step, threads).map(Self::new);
+        }
         for input in &inputs.steps {
             if input.bytes.len() >= NONE as usize {
                 let why = "a step must be smaller than 4 GiB";
