@@ -3,16 +3,21 @@
 use super::known::{every_type, others, saved_types, wins_tie};
 use super::resemblance::Resemblance;
 use super::{Error, Options, Type};
-use crate::proto::{Event, Example, SequenceExample, ServingPredictionLog};
+use crate::proto::{
+    Event, Example, SequenceExample, ServingPredictionLog, TensorProto, TensorShapeProtoDim,
+};
+use crate::schema::Kind;
 use crate::tree::{self, Described, Refuse};
-use crate::wire::{self, Cause, DecodeError};
+use crate::wire::{self, Cause, DecodeError, Record, Span};
 
 /// Types are compared on few records first, and on many only if that leaves the matter open.
-const BUDGETS: [usize; 2] = [400, 100_000];
+const BUDGETS: [usize; 3] = [100, 2000, 100_000];
 /// Past this doubt, a type is out of the question.
 const MAX_DOUBT: u32 = 40;
 /// The evidence that a type needs when nobody asked for it: about five fields of the right kinds.
 const ENOUGH: u32 = 9;
+/// The same, once the input has failed as another type: a mix-up is then likely.
+const ENOUGH_FOR_A_MIX_UP: u32 = 7;
 /// And what it needs on top for each point of doubt.
 const PER_DOUBT: u32 = 5;
 /// The evidence that the usual types of records need: a feature's name and its list.
@@ -29,7 +34,7 @@ pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type,
         threads: options.threads,
     };
     match *types {
-        [] => recognise(bytes, options),
+        [] => recognise(bytes, ENOUGH, options),
         [ty] => match tree::validate(ty, bytes, options) {
             Ok(()) => refuse_stranger(bytes, ty, options),
             Err(error) => Err(explain(bytes, types, Some(error), options)),
@@ -63,7 +68,7 @@ pub fn identify_record(bytes: &[u8], options: &Options) -> Result<Type, Error> {
     match closest(bytes, &usual).first() {
         None if matches!(bytes, [] | [0x0a, 0]) => Ok(example),
         Some(best)
-            if (best.evidence >= ENOUGH_FOR_A_RECORD + PER_DOUBT * best.doubt
+            if (has_evidence(best, ENOUGH_FOR_A_RECORD)
                 || (best.ty == event && has_wall_time && best.doubt == 0))
                 && rivals(bytes, best)
                     .iter()
@@ -75,15 +80,21 @@ pub fn identify_record(bytes: &[u8], options: &Options) -> Result<Type, Error> {
     }
 }
 
-fn recognise(bytes: &[u8], options: tree::Options) -> Result<Type, Error> {
+fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Type, Error> {
     let closest = closest(bytes, &saved_types());
     let Some(best) = closest.first() else {
         return Err(Error::Unrecognized);
     };
     let rivals = rivals(bytes, best);
-    if is_convincing(best) && rivals.is_empty() {
+    let is_tensor =
+        || closest.len() == 1 && best.doubt == 0 && is_filled_tensor(best.ty, bytes, options);
+    if (has_evidence(best, enough) || is_tensor()) && rivals.is_empty() {
         return match valid(bytes, &closest, options) {
             Ok(found) => only(found),
+            // An accusation must stand up to a longer look than a choice needs.
+            Err(_) if !is_convincing(&Resemblance::of(best.ty, bytes, BUDGETS[2], MAX_DOUBT)) => {
+                Err(Error::Unrecognized)
+            }
             Err(error) if closest.len() == 1 => Err(damaged(error, bytes)),
             Err(error) => Err(Error::DamagedOneOf {
                 types: closest.iter().map(|tied| tied.ty).collect(),
@@ -94,7 +105,8 @@ fn recognise(bytes: &[u8], options: tree::Options) -> Result<Type, Error> {
     }
     // Nothing is known, but the user may recognise the type among a few that fit without a flaw.
     let is_open = best.doubt == 0
-        && (is_convincing(best) || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
+        && (has_evidence(best, enough)
+            || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
         && rivals.iter().all(|rival| rival.score() == best.score());
     match valid(bytes, &[closest, rivals].concat(), options) {
         Ok(found) if is_open && found.len() > 1 => Err(Error::Ambiguous(found)),
@@ -103,14 +115,57 @@ fn recognise(bytes: &[u8], options: tree::Options) -> Result<Type, Error> {
 }
 
 fn is_convincing(resemblance: &Resemblance) -> bool {
-    resemblance.evidence >= ENOUGH + PER_DOUBT * resemblance.doubt
+    has_evidence(resemblance, ENOUGH)
+}
+
+fn has_evidence(resemblance: &Resemblance, enough: u32) -> bool {
+    resemblance.evidence >= enough + PER_DOUBT * resemblance.doubt
+}
+
+/// A tensor has few fields, but it is good evidence if its values fill its shape.
+fn is_filled_tensor(ty: Type, bytes: &[u8], options: tree::Options) -> bool {
+    let is_filled = |tensor: &TensorProto| {
+        let shape = tensor.tensor_shape.decoded();
+        let multiply =
+            |count: usize, dim: TensorShapeProtoDim| count.checked_mul(dim.size.try_into().ok()?);
+        let count = shape
+            .dim
+            .decoded()
+            .try_fold(1, multiply)
+            .filter(|count| *count > 0);
+        let listed = [
+            tensor.float_val.count(Kind::Float),
+            tensor.double_val.count(Kind::Double),
+            tensor.int_val.count(Kind::Int32),
+            tensor.int64_val.count(Kind::Int64),
+            tensor.bool_val.count(Kind::Bool),
+            tensor.half_val.count(Kind::Int32),
+            tensor.string_val.len(),
+        ];
+        let fills = |count: usize| {
+            let is_packed = |size| count.checked_mul(size) == Some(tensor.tensor_content.len());
+            listed.contains(&count) || [1, 2, 4, 8, 16].into_iter().any(is_packed)
+        };
+        tensor.dtype != 0 && tensor.tensor_shape.span().is_some() && count.is_some_and(fills)
+    };
+    ty == TensorProto::descriptor()
+        && tree::validate(ty, bytes, options).is_ok()
+        && Span::scoped(bytes, |span| tree::with_decoded(span, is_filled))
 }
 
 /// The other types, of those that nobody saves, that explain the input at least as well as `best`.
 fn rivals(bytes: &[u8], best: &Resemblance) -> Vec<Resemblance> {
+    // Most types fail on the first records, which is cheaper to see from here.
+    let first: Vec<_> = wire::records(bytes).take(4).collect();
+    let declares = |ty: Type, record: &Record| {
+        ty.field(record.number)
+            .is_some_and(|field| field.accepts(record.wire_type))
+    };
+    let starts_well = |ty: Type| best.doubt > 0 || first.iter().all(|record| declares(ty, record));
     let (saved, mut tied) = (saved_types(), Vec::new());
-    let unsaved = every_type().filter(|ty| !saved.contains(ty));
-    let mut open: Vec<_> = unsaved.collect();
+    let mut open: Vec<_> = every_type()
+        .filter(|ty| starts_well(ty) && !saved.contains(ty))
+        .collect();
     for budget in BUDGETS {
         let best = Resemblance::of(best.ty, bytes, budget, MAX_DOUBT);
         let measured = open
@@ -119,9 +174,9 @@ fn rivals(bytes: &[u8], best: &Resemblance) -> Vec<Resemblance> {
         tied = measured
             .filter(|rival| rival.doubt <= best.doubt && rival.score() >= best.score())
             .collect();
-        tied.retain(|rival| rival.score() > best.score() || !wins_tie(best.ty, rival.ty));
         open = tied.iter().map(|rival| rival.ty).collect();
-        if !best.is_partial || tied.is_empty() {
+        if !best.is_partial || tied.is_empty() || budget == BUDGETS[2] {
+            tied.retain(|rival| rival.score() > best.score() || !wins_tie(best.ty, rival.ty));
             break;
         }
     }
@@ -138,8 +193,10 @@ fn closest(bytes: &[u8], types: &[Type]) -> Vec<Resemblance> {
             .collect();
         tied.retain(|one| one.is_plausible() || one.doubt == 0 && one.paths > 0);
         let is_partial = tied.iter().any(|one| one.is_partial);
-        open = tied.iter().map(|one| one.ty).collect();
         let best = tied.iter().map(Resemblance::score).max();
+        let is_in_reach =
+            |one: &&Resemblance| one.doubt == 0 || Some(one.score() + i64::from(ENOUGH)) >= best;
+        open = tied.iter().filter(is_in_reach).map(|one| one.ty).collect();
         tied.retain(|one| Some(one.score()) == best);
         if !is_partial || matches!(&*tied, [one] if is_convincing(one)) {
             break;
@@ -174,12 +231,12 @@ fn only(found: Vec<Type>) -> Result<Type, Error> {
     }
 }
 
-/// Whether a type that was not asked for is convincing, and closer than those that were.
+/// Whether a type that was not asked for is closer than those that were, and flawless or convincing.
 fn is_another(bytes: &[u8], wanted: &[Type]) -> bool {
     let closest = closest(bytes, &[wanted, &others(wanted)].concat());
     closest
         .first()
-        .is_some_and(|best| !wanted.contains(&best.ty) && is_convincing(best))
+        .is_some_and(|best| !wanted.contains(&best.ty) && (best.doubt == 0 || is_convincing(best)))
 }
 
 /// Why `bytes` are none of the `wanted` types. `error` is that of the closest, if any is close.
@@ -194,10 +251,10 @@ fn explain(
         wanted: wanted.to_vec(),
         found,
     };
-    match is_another.then(|| recognise(bytes, options)) {
+    match is_another.then(|| recognise(bytes, ENOUGH_FOR_A_MIX_UP, options)) {
         Some(Ok(found)) => return wrong_type(vec![found]),
-        Some(Err(Error::Ambiguous(found))) => return wrong_type(found),
-        Some(Err(Error::Unrecognized)) | None => {}
+        Some(Err(Error::Ambiguous(found))) if found.len() <= 3 => return wrong_type(found),
+        Some(Err(Error::Unrecognized | Error::Ambiguous(_))) | None => {}
         Some(Err(damage)) => return damage,
     }
     // Whoever names a type vouches for it, so less evidence will do than for one nobody named.

@@ -56,11 +56,34 @@ pub fn load(bytes: &[u8], types: &[Type], options: &Options) -> Result<Loaded, E
         format,
         max_depth: options.max_depth,
     };
-    if types.is_empty() {
+    let loaded = if types.is_empty() {
         input.recognise()
     } else {
         input.choose(types)
-    }
+    };
+    loaded.map_err(|error| match late_json(&text) {
+        Some(line) if format == Format::Text => Error::Syntax {
+            message: format!("JSON starts at line {line}, and nothing may come before it: remove any comment or title"),
+            cut_off: false,
+        },
+        _ => error,
+    })
+}
+
+/// The number of the line where a JSON object starts, if a few lines of something else precede it.
+fn late_json(text: &str) -> Option<usize> {
+    let line = text
+        .lines()
+        .take(5)
+        .position(|line| line.starts_with('{'))?;
+    let object = &text[offset_of(
+        Position {
+            line: line + 1,
+            column: 1,
+        },
+        text,
+    ) + 1..];
+    (line > 0 && object.trim_start().starts_with('"')).then_some(line + 1)
 }
 
 /// What a JSON string holds, as after `json.dump(MessageToJson(message), file)`.
@@ -206,7 +229,8 @@ impl Input<'_> {
             position, message, ..
         }: Failure,
     ) -> Error {
-        let cut_off = is_last_word(&self.text[offset_of(position, self.text)..]);
+        let (accepted, rest) = self.text.split_at(offset_of(position, self.text));
+        let cut_off = !accepted.trim().is_empty() && is_last_word(rest);
         Error::Syntax { message, cut_off }
     }
 

@@ -102,6 +102,26 @@ def test_the_files_of_profilers_keras_and_serving_are_recognised(name, format):
     assert load(FORMATS[format](message)) == tfcodec.from_google(message)
 
 
+@pytest.mark.parametrize("values", [{"tensor_content": bytes(8)}, {"float_val": [1, 2]}])
+def test_a_tensor_is_recognised_by_values_that_fill_its_shape(values):
+    tensor = tfcodec.TensorProto(dtype=1, tensor_shape={"dim": [{"size": 2}]}, **values)
+    assert load(tensor.SerializeToString()) == tensor
+    tensor.tensor_shape.dim[0].size = 7
+    assert finding(tensor.SerializeToString()) is None
+
+
+def test_a_small_sound_file_is_not_called_a_damaged_one_of_the_type_that_was_asked_for():
+    data = GraphDef(node=[{"name": "a", "op": "Add", "input": ["b", "c"]}]).SerializeToString()
+    with pytest.raises(tfcodec.MessageTypeError, match="this is a GraphDef"):
+        load(data, [tfcodec.CostGraphDef, tfcodec.RunMetadata])
+
+
+@pytest.mark.parametrize("before", ["// a graph", "```json", "# graph.json\n"])
+def test_what_precedes_json_is_named_as_the_cause(before):
+    with pytest.raises(DecodeError, match=r"JSON starts at line \d"):
+        load(f'{before}\n{{\n "node": []\n}}'.encode())
+
+
 def test_warm_up_records_are_recognised():
     log = upb.message_type("tensorflow.serving.PredictionLog")(predict_log={"request": REQUEST})
     (found,) = tfcodec.read_records(io.BytesIO(frame(log.SerializeToString())))
