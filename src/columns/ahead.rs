@@ -65,7 +65,11 @@ where
     /// Starts a thread. Each starts the next once it has a job, so few jobs get few threads.
     fn hire(self: Arc<Self>, mut threads: usize) -> io::Result<()> {
         let run = move || while self.take_job(&mut threads).is_some() {};
-        thread::Builder::new().spawn(run).map(drop)
+        // The usual cause is that there is no room for its stack.
+        let spawned = thread::Builder::new().spawn(run);
+        spawned
+            .map(drop)
+            .map_err(|error| io::Error::new(io::ErrorKind::OutOfMemory, error))
     }
 
     /// `None` when there is no more to do.

@@ -12,6 +12,11 @@ use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 
 use crate::schema::Kind;
 use crate::tree::Numbers;
+use crate::wire::packed;
+use crate::wire::reader::Reader;
+
+/// Below this many bytes, varints are not worth decoding in bulk.
+const SHORT_RUN: usize = 64;
 
 pub fn scalar_type(kind: Kind) -> DataType {
     match kind {
@@ -125,6 +130,27 @@ impl Values {
         let start = self.data.len();
         self.pad(self.len + numbers.count(self.kind));
         numbers.copy_to(self.kind, &mut self.data[start..]);
+    }
+
+    /// Adds a checked, packed run of `int64` or of `float`.
+    #[inline]
+    pub fn push_run(&mut self, run: &[u8]) {
+        if self.kind == Kind::Float {
+            self.data.extend_from_slice(run);
+            self.len += run.len() / 4;
+        } else if run.len() < SHORT_RUN {
+            let mut reader = Reader::new(run);
+            while !reader.is_empty()
+                && let Ok(bits) = reader.varint()
+            {
+                self.data.extend_from_slice(&bits.to_le_bytes());
+                self.len += 1;
+            }
+        } else {
+            let start = self.data.len();
+            self.pad(self.len + packed::count(run));
+            packed::decode(self.kind, run, &mut self.data[start..]);
+        }
     }
 
     #[inline]

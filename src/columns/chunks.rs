@@ -3,7 +3,6 @@
 //! Threads take turns to read the next chunk of a large file. A group of small files is one
 //! thread's to read.
 
-use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use crate::compression::Damage;
 use crate::files::{self, Failure, Source, Type};
 use crate::records::{self, Cause, Position, Reader};
 use crate::tree::{self, Refuse};
-use crate::wire::Span;
+use crate::wire::{DecodeError, Fault};
 
 /// About how much of a file makes a chunk.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -24,41 +23,53 @@ pub struct Expected {
     pub ty: Type,
     /// Whether a file may stop inside a record, as one does that is still being written.
     pub may_be_cut_off: bool,
+    /// The most records in a chunk.
+    pub max_records: usize,
 }
 
-pub struct Record {
-    pub file: usize,
-    pub position: Position,
+struct Record {
+    file: usize,
+    position: Position,
     bytes: Range<usize>,
 }
 
-/// Records that are valid messages.
-pub struct Chunk<'a> {
-    files: &'a Files,
-    bytes: Span,
-    pub records: Vec<Record>,
+/// Records that passed their checksums. They may not be valid messages.
+#[derive(Default)]
+pub struct Chunk {
+    bytes: Vec<u8>,
+    records: Vec<Record>,
+    /// What came after them, or was taken out.
+    bad: Vec<Bad>,
 }
 
-impl Chunk<'_> {
-    #[inline]
-    pub fn message(&self, record: &Record) -> Span {
-        self.bytes.share(&self.bytes[record.bytes.clone()])
-    }
+struct Bad {
+    file: usize,
+    error: files::Error,
+    may_be_skipped: bool,
+}
 
-    pub fn blame(&self, record: &Record, what: impl Display) -> Failure {
-        self.files
-            .name(record.file)
-            .blame(files::Error::record(record.position, what))
+/// Why a chunk gives no rows.
+pub enum Objection {
+    /// A record is no valid message.
+    Malformed,
+    /// What is wrong with the record of this row, whatever `skip_bad` says.
+    Unfit(usize, String),
+}
+
+impl From<Fault> for Objection {
+    fn from(_: Fault) -> Self {
+        Self::Malformed
     }
 }
 
-/// Gives what `work` makes of each chunk, in order.
+/// Gives what `work` makes of each chunk, in order. If it objects to a record, it gets the chunk
+/// again without that, so it need not undo anything.
 pub fn read<T: Send + 'static>(
     files: &Arc<Files>,
     expected: Expected,
-    work: impl Fn(&Chunk, Emit<Result<T, Failure>>) + Send + Sync + 'static,
+    work: impl Fn(&Chunk) -> Result<T, Objection> + Send + Sync + 'static,
 ) -> Result<Ahead<Result<Found<T>, Failure>>, Failure> {
-    type Job = Box<dyn Iterator<Item = Unchecked> + Send>;
+    type Job = Box<dyn Iterator<Item = Chunk> + Send>;
     let shared = files.clone();
     let jobs = files
         .groups()
@@ -77,13 +88,23 @@ pub fn read<T: Send + 'static>(
         });
     let shared = files.clone();
     let run = move |job: Job, emit: Emit<Result<Found<T>, Failure>>| {
-        for unchecked in job {
-            let (chunk, bad) = unchecked.check(&shared, expected.ty);
-            if !chunk.records.is_empty() {
-                work(&chunk, &mut |rows| emit(rows.map(Found::Rows)));
+        for mut chunk in job {
+            while !chunk.records.is_empty() {
+                match work(&chunk) {
+                    Ok(rows) => {
+                        emit(Ok(Found::Rows(rows)));
+                        break;
+                    }
+                    Err(objection) => chunk.take_out(objection, expected.ty, shared.skip_bad),
+                }
             }
-            for Bad { file, error } in bad {
-                emit(match shared.skip_bad {
+            for Bad {
+                file,
+                error,
+                may_be_skipped,
+            } in chunk.bad
+            {
+                emit(match shared.skip_bad && may_be_skipped {
                     true => Ok(Found::Skipped(Skipped {
                         file,
                         reason: error.to_string(),
@@ -96,68 +117,72 @@ pub fn read<T: Send + 'static>(
     Ahead::start(jobs, files.threads, run).map_err(|error| files::Name::default().blame(error))
 }
 
-struct Bad {
-    file: usize,
-    error: files::Error,
-}
+impl Chunk {
+    /// Each record, after its file.
+    pub fn messages(&self) -> impl ExactSizeIterator<Item = (usize, &[u8])> {
+        let records = self.records.iter();
+        records.map(|record| (record.file, &self.bytes[record.bytes.clone()]))
+    }
 
-/// Records that passed their checksums, and what ended them early.
-#[derive(Default)]
-struct Unchecked {
-    bytes: Vec<u8>,
-    records: Vec<Record>,
-    bad: Option<Bad>,
-}
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
 
-impl Unchecked {
-    fn check<'a>(self, files: &'a Files, ty: Type) -> (Chunk<'a>, Vec<Bad>) {
-        let Self {
-            bytes,
-            mut records,
-            bad: last,
-        } = self;
-        let options = tree::Options {
-            refuse: Refuse::Mistyped,
-            threads: Some(1),
-            ..Default::default()
-        };
+    /// Takes out the malformed records; if there are none, ends the chunk before the unfit one.
+    #[cold]
+    fn take_out(&mut self, objection: Objection, ty: Type, skip_bad: bool) {
         let mut bad = Vec::new();
-        records.retain(|record| {
-            let (file, message) = (record.file, &bytes[record.bytes.clone()]);
-            if !bad.is_empty() && !files.skip_bad {
-                return false;
-            }
-            let refusal = |error| {
-                bad.push(Bad {
-                    file,
-                    error: invalid(ty, message, record.position, error),
-                })
-            };
-            tree::validate(ty, message, options)
-                .map_err(refusal)
-                .is_ok()
-        });
-        bad.extend(last);
-        (
-            Chunk {
-                files,
-                bytes: Span::sharing(bytes),
-                records,
+        self.records.retain(
+            |&Record {
+                 file,
+                 position,
+                 ref bytes,
+             }| {
+                let message = &self.bytes[bytes.clone()];
+                if (skip_bad || bad.is_empty())
+                    && let Err(error) = validate(ty, message)
+                {
+                    bad.push(Bad {
+                        file,
+                        error: invalid(ty, message, position, &error),
+                        may_be_skipped: true,
+                    });
+                    return false;
+                }
+                skip_bad || bad.is_empty()
             },
-            bad,
-        )
+        );
+        if bad.is_empty() {
+            let Objection::Unfit(row, what) = objection else {
+                unreachable!("what is malformed fails validation")
+            };
+            let Record { file, position, .. } = self.records[row];
+            self.records.truncate(row);
+            bad.push(Bad {
+                file,
+                error: files::Error::record(position, what),
+                may_be_skipped: false,
+            });
+        }
+        self.bad.splice(..0, bad);
     }
 }
 
-#[cold]
-fn invalid(
-    ty: Type,
-    message: &[u8],
-    position: Position,
-    error: crate::wire::DecodeError,
-) -> files::Error {
-    match files::identify(message, &[ty], &files::Options::default()) {
-        Err(other @ files::Error::WrongType { .. }) => files::Error::record(position, other),
+pub fn validate(ty: Type, message: &[u8]) -> Result<(), DecodeError> {
+    let options = tree::Options {
+        refuse: Refuse::Mistyped,
+        threads: Some(1),
+        ..Default::default()
+    };
+    tree::validate(ty, message, options)
+}
+
+fn invalid(ty: Type, message: &[u8], position: Position, error: &DecodeError) -> files::Error {
+    match files::identify_record(message, &files::Options::default()) {
+        Ok(found) if found != ty => files::Error::record(
+            position,
+            format_args!("it holds another type of message: {}", found.full_name),
+        ),
         _ => files::Error::Record {
             position,
             what: error.to_string(),
@@ -175,11 +200,15 @@ struct Chunks {
 }
 
 impl Iterator for Chunks {
-    type Item = Unchecked;
+    type Item = Chunk;
 
-    fn next(&mut self) -> Option<Unchecked> {
-        let (mut chunk, mut size) = (Unchecked::default(), 0);
-        while size < CHUNK_BYTES && chunk.bad.is_none() && !self.left.is_empty() {
+    fn next(&mut self) -> Option<Chunk> {
+        let (mut chunk, mut size) = (Chunk::default(), 0);
+        while size < CHUNK_BYTES
+            && chunk.records.len() < self.expected.max_records
+            && chunk.bad.is_empty()
+            && !self.left.is_empty()
+        {
             let file = self.left.start;
             let reader = self.reader.get_or_insert_with(|| {
                 let limit = self.files.max_size.try_into().unwrap_or(usize::MAX);
@@ -212,9 +241,10 @@ impl Iterator for Chunks {
                 Err(error) => {
                     let can_skip = self.files.skip_bad && !matches!(error.cause, Cause::Io(_));
                     let goes_on = can_skip && reader.skip(&error.cause).is_ok();
-                    chunk.bad = Some(Bad {
+                    chunk.bad.push(Bad {
                         file,
                         error: error.into(),
+                        may_be_skipped: true,
                     });
                     if goes_on {
                         break;
@@ -223,7 +253,7 @@ impl Iterator for Chunks {
             }
             (self.left.start, self.reader) = (file + 1, None);
         }
-        (size > 0 || chunk.bad.is_some()).then_some(chunk)
+        (size > 0 || !chunk.bad.is_empty()).then_some(chunk)
     }
 }
 

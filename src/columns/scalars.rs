@@ -12,13 +12,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::Ahead;
 use super::builders::Values;
-use super::chunks::{self, Chunk, Expected};
+use super::chunks::{self, Chunk, Expected, Objection};
 use super::events::{self, Point, Reading};
 use super::scan::{Files, Found, Pass, Scan};
 use crate::files::Failure;
 use crate::proto::Event;
 use crate::schema::Kind;
 use crate::tree::Described;
+use crate::wire::Span;
 
 const BATCH_ROWS: usize = 1 << 15;
 
@@ -57,23 +58,24 @@ impl Scalars {
     }
 
     /// A part for each file in the chunk.
-    fn parts(&self, chunk: &Chunk) -> Vec<Part> {
-        let by_file = chunk.records.chunk_by(|one, next| one.file == next.file);
-        let part = |records: &[chunks::Record]| {
-            let (mut tags, mut points) = (Tags::default(), Vec::with_capacity(records.len()));
-            for record in records {
-                events::read(&chunk.message(record), &mut points, |tag, is_scalar| {
-                    let is_wanted = self.tags.as_ref().is_none_or(|wanted| wanted.contains(tag));
-                    is_wanted.then(|| tags.number(tag, is_scalar))
+    fn parts(&self, chunk: &Chunk, bytes: &Span) -> Result<Vec<Part>, Objection> {
+        let mut parts: Vec<Part> = Vec::new();
+        for (file, event) in chunk.messages() {
+            chunks::validate(Event::descriptor(), event).map_err(|_| Objection::Malformed)?;
+            if parts.last().is_none_or(|part| part.file != file) {
+                parts.push(Part {
+                    file,
+                    tags: Tags::default(),
+                    points: Vec::new(),
                 });
             }
-            Part {
-                file: records[0].file,
-                tags,
-                points,
-            }
-        };
-        by_file.map(part).collect()
+            let Part { tags, points, .. } = parts.last_mut().expect("just added");
+            events::read(&bytes.share(event), points, |tag, is_scalar| {
+                let is_wanted = self.tags.as_ref().is_none_or(|wanted| wanted.contains(tag));
+                is_wanted.then(|| tags.number(tag, is_scalar))
+            });
+        }
+        Ok(parts)
     }
 }
 
@@ -85,16 +87,15 @@ impl Scan for Scalars {
     }
 
     fn pass(self: Arc<Self>) -> Result<Pass<Failure>, Failure> {
-        let (scan, expected) = (
-            self.clone(),
-            Expected {
-                ty: Event::descriptor(),
-                may_be_cut_off: true,
-            },
-        );
-        let parts = chunks::read(&self.files, expected, move |chunk, emit| {
-            emit(Ok(scan.parts(chunk)))
-        })?;
+        let expected = Expected {
+            ty: Event::descriptor(),
+            may_be_cut_off: true,
+            max_records: usize::MAX,
+        };
+        let scan = self.clone();
+        let work =
+            move |chunk: &Chunk| Span::scoped(chunk.bytes(), |bytes| scan.parts(chunk, bytes));
+        let parts = chunks::read(&self.files, expected, work)?;
         Ok(Box::new(Runs {
             scan: self.clone(),
             parts: Some(parts),
@@ -138,6 +139,7 @@ struct Run {
     file: usize,
     tags: Tags,
     parts: VecDeque<Vec<Point>>,
+    has_started: bool,
 }
 
 impl Run {
@@ -154,7 +156,8 @@ impl Run {
         let numbers: Vec<_> = numbers.collect();
         points.retain_mut(|point| {
             if point.reading == Reading::SessionStart {
-                return true;
+                // The first start of a session is no restart.
+                return std::mem::replace(&mut self.has_started, true);
             }
             point.tag = numbers[point.tag as usize];
             self.tags.list[point.tag as usize].1
@@ -164,14 +167,6 @@ impl Run {
 
     /// Leaves only values, and of those only what no later point overwrote.
     fn settle(&mut self, keep_overwritten: bool) {
-        let points = self.parts.iter_mut().flatten();
-        if let Some(first) = points
-            .into_iter()
-            .find(|point| point.reading == Reading::SessionStart)
-        {
-            // The first start of a session is no restart.
-            first.step = i64::MAX;
-        }
         // The least steps that come later: of a restart, and of each tag.
         let (mut restart, mut least) = (i128::MAX, vec![i128::MAX; self.tags.list.len()]);
         for points in self.parts.iter_mut().rev() {
@@ -219,6 +214,7 @@ impl Runs {
             file: part.file,
             tags: Tags::default(),
             parts: VecDeque::new(),
+            has_started: false,
         };
         self.open.get_or_insert_with(new).add(part);
     }

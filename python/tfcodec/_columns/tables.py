@@ -44,7 +44,10 @@ class Table(Displayed):
         return self._table.stream(requested_schema)
 
     def to_list(self, column: str) -> list[Any]:
-        """A column's values, with None for null. Structs and maps become dicts."""
+        """A column's values, with None for null. Structs and maps become dicts.
+
+        A path such as `"output_info.size"` gives one field of a column of structs.
+        """
         return self._table.values(column, sys.maxsize)
 
     @overload

@@ -3,6 +3,7 @@
 //! Both are read as `SequenceExample`, since an `Example` is one without feature lists, byte for
 //! byte.
 
+mod parts;
 mod read;
 mod survey;
 mod write;
@@ -17,10 +18,9 @@ use super::builders::{item, scalar_type};
 use super::chunks::{self, Expected};
 use super::scan::{Files, Pass, Scan};
 use crate::files::Failure;
-use crate::proto::{self, Feature, SequenceExample};
+use crate::proto::SequenceExample;
 use crate::schema::Kind;
-use crate::tree::{Described, with_decoded};
-use crate::wire::Span;
+use crate::tree::Described;
 
 /// Starts the column name of a feature list whose own name is taken by a context feature.
 const LIST_PREFIX: &str = "feature_lists.";
@@ -98,66 +98,19 @@ impl Scan for Examples {
 
     fn pass(self: Arc<Self>) -> Result<Pass<Failure>, Failure> {
         let columns = self.columns()?;
-        let batches = chunks::read(&self.files, expected(), move |chunk, emit| {
-            columns.read(chunk, emit)
-        });
-        Ok(Box::new(batches?))
+        let expected = expected(columns.max_rows);
+        Ok(Box::new(chunks::read(
+            &self.files,
+            expected,
+            move |chunk| columns.batch(chunk),
+        )?))
     }
 }
 
-fn expected() -> Expected {
+fn expected(max_records: usize) -> Expected {
     Expected {
         ty: SequenceExample::descriptor(),
         may_be_cut_off: false,
+        max_records,
     }
-}
-
-/// Which of a record's two maps an entry is in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
-    Context,
-    Lists,
-}
-
-/// Passes the key and the encoded value of each entry, context first. False if the record has
-/// neither map, yet is not empty: then it is some other message.
-#[inline]
-fn for_each_entry(record: &Span, mut each: impl FnMut(Home, &[u8], &Span)) -> bool {
-    with_decoded(record, |example: &SequenceExample| {
-        let (context, lists) = (example.context.span(), example.feature_lists.span());
-        if let Some(span) = context {
-            with_decoded(span, |features: &proto::Features| {
-                features.feature.for_each_entry(|entry| {
-                    each(
-                        Home::Context,
-                        &entry.key,
-                        entry.value.span().unwrap_or(Span::empty()),
-                    );
-                });
-            });
-        }
-        if let Some(span) = lists {
-            with_decoded(span, |lists: &proto::FeatureLists| {
-                lists.feature_list.for_each_entry(|entry| {
-                    each(
-                        Home::Lists,
-                        &entry.key,
-                        entry.value.span().unwrap_or(Span::empty()),
-                    );
-                });
-            });
-        }
-        context.is_some() || lists.is_some() || record.is_empty()
-    })
-}
-
-const NO_EXAMPLE: &str = "it is neither an Example nor a SequenceExample";
-
-/// The kind of a feature's values, and their encoded list.
-#[inline]
-fn contents(feature: &Feature) -> Option<(Kind, &Span)> {
-    let list = |kind, list: Option<_>| list.map(|span| (kind, span));
-    list(Kind::Int64, feature.int64_list.span())
-        .or_else(|| list(Kind::Float, feature.float_list.span()))
-        .or_else(|| list(Kind::Bytes, feature.bytes_list.span()))
 }

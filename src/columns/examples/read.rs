@@ -6,16 +6,12 @@ use arrow_array::{ArrayRef, FixedSizeListArray, NullArray, RecordBatch, RecordBa
 use arrow_schema::{Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
-use super::{Column, Home, LIST_PREFIX, NO_EXAMPLE, contents, for_each_entry};
-use crate::columns::Emit;
+use super::parts::{self, Encoded, Home, NO_EXAMPLE};
+use super::{Column, LIST_PREFIX};
 use crate::columns::builders::{Present, Starts, Values, item};
-use crate::columns::chunks::{Chunk, Record};
-use crate::files::Failure;
+use crate::columns::chunks::{Chunk, Objection};
 use crate::interrupt;
-use crate::proto::{BytesList, Feature, FeatureList, FloatList, Int64List};
 use crate::schema::Kind;
-use crate::tree::with_decoded;
-use crate::wire::Span;
 
 /// A missing value takes room too, so a batch has about this many cells at most.
 const MAX_CELLS: usize = 4 << 20;
@@ -27,7 +23,7 @@ pub struct Columns {
     places: [HashMap<Box<[u8]>, usize>; 2],
     /// Whether these were all the features that the records had.
     are_all: bool,
-    max_rows: usize,
+    pub max_rows: usize,
 }
 
 impl Columns {
@@ -58,39 +54,18 @@ impl Columns {
         }
     }
 
-    pub fn read(&self, chunk: &Chunk, emit: Emit<Result<RecordBatch, Failure>>) {
-        for records in chunk.records.chunks(self.max_rows) {
-            match self.batch(chunk, records) {
-                Ok(batch) => emit(Ok(batch)),
-                Err((row, what)) => {
-                    // The bad record left a part of itself in the columns, so they start afresh.
-                    if let (1.., Ok(batch)) = (row, self.batch(chunk, &records[..row])) {
-                        emit(Ok(batch));
-                    }
-                    return emit(Err(chunk.blame(&records[row], what)));
-                }
-            }
-        }
-    }
-
-    /// Fails with a row, and what is wrong there.
-    fn batch(&self, chunk: &Chunk, records: &[Record]) -> Result<RecordBatch, (usize, String)> {
+    pub fn batch(&self, chunk: &Chunk) -> Result<RecordBatch, Objection> {
         let mut builders: Vec<_> = self.columns.iter().map(Builder::new).collect();
-        let mut entries = Vec::new();
-        for (row, record) in records.iter().enumerate() {
-            self.gather(&chunk.message(record), &mut builders, &mut entries)
-                .map_err(|what| (row, what))?;
-            for Entry { place, home, value } in entries.drain(..) {
-                let builder = &mut builders[place];
-                builder
-                    .push(row, home, &value)
-                    .map_err(|what| (row, format!("feature {:?} {what}", builder.column.name)))?;
+        let (rows, mut entries) = (chunk.messages().len(), Vec::new());
+        for (row, (_, record)) in chunk.messages().enumerate() {
+            self.gather(row, record, &mut builders, &mut entries)?;
+            for Entry { place, home, value } in &entries {
+                builders[*place].push(row, *home, value)?;
             }
+            entries.clear();
         }
-        let arrays = builders
-            .into_iter()
-            .map(|builder| builder.finish(records.len()));
-        let options = RecordBatchOptions::new().with_row_count(Some(records.len()));
+        let arrays = builders.into_iter().map(|builder| builder.finish(rows));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let batch =
             RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect(), &options);
         Ok(batch.expect("the columns of the schema"))
@@ -98,21 +73,19 @@ impl Columns {
 
     /// Lists the entries of a record that count, at most one for each column.
     #[inline]
-    fn gather(
+    fn gather<'a>(
         &self,
-        record: &Span,
+        row: usize,
+        record: &'a [u8],
         builders: &mut [Builder],
-        entries: &mut Vec<Entry>,
-    ) -> Result<(), String> {
+        entries: &mut Vec<Entry<'a>>,
+    ) -> Result<(), Objection> {
         let mut stranger = None;
-        let is_example = for_each_entry(record, |home, key, value| {
+        let is_example = parts::entries(record, |home, key, value| {
             let Some(&place) = self.places[home as usize].get(key) else {
-                if self.are_all {
-                    stranger = Some(String::from_utf8_lossy(key).into_owned());
-                }
-                return;
+                return stranger = Some(key);
             };
-            let (builder, value) = (&mut builders[place], value.clone());
+            let builder = &mut builders[place];
             match entries
                 .get_mut(builder.entry)
                 .filter(|earlier| earlier.place == place)
@@ -121,19 +94,27 @@ impl Columns {
                     builder.entry = entries.len();
                     entries.push(Entry { place, home, value });
                 }
-                Some(earlier) if earlier.home == home || builder.column.has_steps => {
-                    *earlier = Entry { place, home, value }
+                // Of a feature and a feature list with one key, the one that suits the column.
+                Some(earlier)
+                    if earlier.home == home
+                        || (home == Home::Lists) == builder.column.has_steps =>
+                {
+                    *earlier = Entry { place, home, value };
                 }
                 Some(_) => {}
             }
-        });
-        match stranger {
-            _ if !is_example => Err(NO_EXAMPLE.into()),
-            Some(key) => Err(format!(
-                "feature {key:?} is new since this scan found its columns: make another"
-            )),
-            None => Ok(()),
-        }
+        })?;
+        let what = match stranger
+            .filter(|_| self.are_all)
+            .map(String::from_utf8_lossy)
+        {
+            _ if !is_example => NO_EXAMPLE.into(),
+            Some(key) => {
+                format!("feature {key:?} is new since this scan found its columns: make another")
+            }
+            None => return Ok(()),
+        };
+        Err(Objection::Unfit(row, what))
     }
 }
 
@@ -143,10 +124,10 @@ fn count(column: &Column) -> Option<usize> {
     Some(sizes.fold(1_usize, |count, size| count.saturating_mul(*size as usize)))
 }
 
-struct Entry {
+struct Entry<'a> {
     place: usize,
     home: Home,
-    value: Span,
+    value: Encoded<'a>,
 }
 
 struct Builder<'a> {
@@ -193,87 +174,102 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Fails with the rest of a sentence that starts with the feature.
     #[inline]
-    fn push(&mut self, row: usize, home: Home, value: &Span) -> Result<(), String> {
+    fn push(&mut self, row: usize, home: Home, value: &[u8]) -> Result<(), Objection> {
         match (home, self.column.has_steps) {
-            (Home::Context, false) => self.push_feature(row, value),
-            (Home::Context, true) => {
-                Err("is a plain feature here, but its column holds a feature list".into())
-            }
-            (Home::Lists, _) => with_decoded(value, |list| self.push_list(row, list)),
+            (Home::Context, false) => self.push_feature(row, row, value),
+            (Home::Context, true) => Err(self.unfit(
+                row,
+                "is a plain feature, but its column holds a feature list",
+            )),
+            (Home::Lists, _) => self.push_list(row, value),
         }
     }
 
+    /// `place` is that of the row, or else of the step.
     #[inline]
-    fn push_feature(&mut self, place: usize, feature: &Span) -> Result<(), String> {
-        with_decoded(feature, |feature: &Feature| {
-            let Some((kind, list)) = contents(feature) else {
-                return Ok(());
-            };
-            let Some(count) = self.count else {
-                self.features.open(place, self.values.len());
-                return self.push_values(kind, list).map(drop);
-            };
-            self.features.present.mark(place);
-            self.values.pad(place.saturating_mul(count));
-            match self.push_values(kind, list)? {
-                found if found == count => Ok(()),
-                found => Err(format!(
-                    "has a length of {found}, but was declared with {count}"
-                )),
-            }
-        })
+    fn push_feature(&mut self, row: usize, place: usize, feature: &[u8]) -> Result<(), Objection> {
+        let (Some(kind), list) = parts::contents(feature)? else {
+            return Ok(());
+        };
+        self.features.present.mark(place);
+        match self.count {
+            None => self.features.starts.open(place, self.values.len()),
+            Some(count) => self.values.pad(place.saturating_mul(count)),
+        }
+        match (self.push_values(row, kind, &list)?, self.count) {
+            (found, Some(count)) if found != count => Err(self.unfit(
+                row,
+                format_args!("has a length of {found}, but was declared with {count}"),
+            )),
+            _ => Ok(()),
+        }
     }
 
-    fn push_list(&mut self, row: usize, list: &FeatureList) -> Result<(), String> {
+    fn push_list(&mut self, row: usize, list: &[u8]) -> Result<(), Objection> {
         if self.column.has_steps {
             self.rows.open(row, self.steps);
-            return list.feature.spans().try_for_each(|step| {
-                interrupt::check_at(self.steps);
-                self.steps += 1;
-                self.push_feature(self.steps - 1, &step)
-            });
+        } else if self.count.is_none() && self.column.kind.is_some() {
+            self.features.open(row, self.values.len());
+        } else {
+            return Err(self.unfit(
+                row,
+                "is a feature list, but its column holds a plain feature",
+            ));
         }
-        if self.count.is_some() || self.column.kind.is_none() {
-            return Err("is a feature list, but its column holds a plain feature".into());
-        }
-        self.features.open(row, self.values.len());
-        list.feature.try_for_each(|step| {
-            match contents(step).map_or(Ok(0), |(kind, list)| self.push_values(kind, list))? {
-                1 => Ok(()),
-                found => Err(format!(
-                    "is a feature list with a step of {found} values: declare a list of lists"
-                )),
+        let mut outcome = Ok(());
+        parts::steps(list, |step| {
+            if outcome.is_ok() {
+                outcome = self.push_step(row, step);
             }
-        })
+            Ok(())
+        })?;
+        outcome
+    }
+
+    fn push_step(&mut self, row: usize, step: &[u8]) -> Result<(), Objection> {
+        interrupt::check_at(self.steps);
+        self.steps += 1;
+        if self.column.has_steps {
+            return self.push_feature(row, self.steps - 1, step);
+        }
+        let (kind, list) = parts::contents(step)?;
+        match kind.map_or(Ok(0), |kind| self.push_values(row, kind, &list))? {
+            1 => Ok(()),
+            found => Err(self.unfit(
+                row,
+                format_args!(
+                    "is a feature list with a step of {found} values: declare a list of lists"
+                ),
+            )),
+        }
     }
 
     /// Returns their number.
     #[inline]
-    fn push_values(&mut self, kind: Kind, list: &Span) -> Result<usize, String> {
-        let (before, values) = (self.values.len(), &mut self.values);
+    fn push_values(&mut self, row: usize, kind: Kind, list: &[u8]) -> Result<usize, Objection> {
+        let (before, values, mut is_text) = (self.values.len(), &mut self.values, true);
         match (kind, self.column.kind) {
-            (Kind::Int64, Some(Kind::Int64)) => {
-                with_decoded(list, |list: &Int64List| values.push_numbers(&list.value))
-            }
-            (Kind::Float, Some(Kind::Float)) => {
-                with_decoded(list, |list: &FloatList| values.push_numbers(&list.value))
+            (Kind::Int64, Some(Kind::Int64)) | (Kind::Float, Some(Kind::Float)) => {
+                parts::values(kind, list, |run| values.push_run(run))?;
             }
             (Kind::Bytes, Some(own @ (Kind::Bytes | Kind::String))) => {
-                with_decoded(list, |list: &BytesList| {
-                    list.value.payloads().try_for_each(|bytes| {
-                        if own == Kind::String && simdutf8::basic::from_utf8(bytes).is_err() {
-                            return Err("is not UTF-8: declare it as bytes");
-                        }
-                        values.push_bytes(bytes);
-                        Ok(())
-                    })
+                parts::values(kind, list, |bytes| {
+                    is_text &= own == Kind::Bytes || simdutf8::basic::from_utf8(bytes).is_ok();
+                    values.push_bytes(bytes);
                 })?
             }
-            (kind, own) => return Err(conflict(kind, own)),
+            (kind, own) => return Err(self.unfit(row, conflict(kind, own))),
         }
-        Ok(values.len() - before)
+        match is_text {
+            true => Ok(self.values.len() - before),
+            false => Err(self.unfit(row, "is not UTF-8: declare it as bytes")),
+        }
+    }
+
+    #[cold]
+    fn unfit(&self, row: usize, what: impl std::fmt::Display) -> Objection {
+        Objection::Unfit(row, format!("feature {:?} {what}", self.column.name))
     }
 
     fn finish(self, rows: usize) -> ArrayRef {

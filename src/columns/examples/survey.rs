@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Column, Home, LIST_PREFIX, NO_EXAMPLE, contents, expected, for_each_entry};
-use crate::columns::chunks::{self, Chunk};
+use super::parts::{self, Home, NO_EXAMPLE};
+use super::{Column, LIST_PREFIX, expected};
+use crate::columns::chunks::{self, Chunk, Objection};
 use crate::columns::scan::{Files, Found};
 use crate::files::{Failure, Name};
-use crate::proto::FeatureList;
 use crate::schema::Kind;
-use crate::tree::with_decoded;
-use crate::wire::Span;
+use crate::wire::Fault;
 
 /// Each column takes room in every row, so more than this many must be asked for by name.
 const MAX_FEATURES: usize = 100_000;
@@ -53,9 +52,8 @@ pub fn columns(files: &Arc<Files>, wanted: Option<&[Column]>) -> Result<Vec<Colu
                 .collect::<foldhash::HashSet<_>>()
         });
         let is_wanted = move |key: &[u8]| keys.as_ref().is_none_or(|keys| keys.contains(key));
-        for found in chunks::read(files, expected(), move |chunk, emit| {
-            emit(Seen::of(chunk, &is_wanted))
-        })? {
+        let survey = move |chunk: &Chunk| Seen::of(chunk, &is_wanted);
+        for found in chunks::read(files, expected(usize::MAX), survey)? {
             if let Found::Rows(more) = found? {
                 seen.add(more);
             }
@@ -87,29 +85,26 @@ fn refuse_pipes(files: &Files) -> Result<(), Failure> {
 }
 
 impl Seen {
-    fn of(chunk: &Chunk, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Self, Failure> {
-        let mut seen = Self::default();
-        for (place, record) in chunk.records.iter().enumerate() {
-            let is_example = for_each_entry(&chunk.message(record), |home, key, value| {
-                let sighting = || Sighting {
-                    kind: kind_of(home, value),
-                    record: place,
+    fn of(chunk: &Chunk, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Self, Objection> {
+        let (mut seen, mut fault) = (Self::default(), None);
+        for (row, (_, record)) in chunk.messages().enumerate() {
+            let is_example = parts::entries(record, |home, key, value| {
+                let sightings = &mut seen.0[home as usize];
+                let first = match sightings.get_mut(key) {
+                    Some(first) if first.kind.is_none() || first.record == row => first,
+                    None if is_wanted(key) => sightings.entry(key.into()).or_default(),
+                    _ => return,
                 };
-                match seen.0[home as usize].get_mut(key) {
-                    Some(first) if first.kind.is_none() || first.record == place => {
-                        *first = sighting()
-                    }
-                    None if is_wanted(key) => {
-                        _ = seen.0[home as usize].insert(key.into(), sighting())
-                    }
-                    _ => {}
+                match kind_of(home, &value) {
+                    Ok(kind) => *first = Sighting { kind, record: row },
+                    Err(found) => fault = Some(found),
                 }
-            });
+            })?;
             if !is_example {
-                return Err(chunk.blame(record, NO_EXAMPLE));
+                return Err(Objection::Unfit(row, NO_EXAMPLE.into()));
             }
         }
-        Ok(seen)
+        fault.map_or(Ok(seen), |fault| Err(fault.into()))
     }
 
     fn add(&mut self, later: Self) {
@@ -161,13 +156,13 @@ impl Seen {
     }
 }
 
-fn kind_of(home: Home, value: &Span) -> Option<Kind> {
-    let of_feature =
-        |span: &Span| with_decoded(span, |feature| contents(feature).map(|(kind, _)| kind));
+#[cold]
+fn kind_of(home: Home, value: &[u8]) -> Result<Option<Kind>, Fault> {
+    let mut kind = None;
+    let mut look = |feature| parts::contents(feature).map(|(found, _)| kind = kind.or(found));
     match home {
-        Home::Context => of_feature(value),
-        Home::Lists => with_decoded(value, |list: &FeatureList| {
-            list.feature.spans().find_map(|step| of_feature(&step))
-        }),
+        Home::Context => look(value)?,
+        Home::Lists => parts::steps(value, look)?,
     }
+    Ok(kind)
 }

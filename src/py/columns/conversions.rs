@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::capsules::Imported;
+use super::capsules::for_each_batch;
 use super::tables::ArrowTable;
 use crate::columns::examples::Features;
 use crate::columns::{Layout, Messages, Misfit, to_batches};
@@ -157,7 +157,7 @@ fn to_table(
 #[pyfunction]
 fn from_table(table: &Bound<PyAny>, kind: &Bound<PyAny>) -> PyResult<MessageSequence> {
     let (py, ty, mut lists) = (table.py(), type_of(kind)?, Vec::new());
-    let len = Imported::new(table)?.for_each(py, |batch, earlier| {
+    let len = for_each_batch(table, |batch, earlier| {
         let encode = || {
             Messages::new(batch)
                 .encoder(ty, earlier)?
@@ -175,7 +175,7 @@ fn from_table(table: &Bound<PyAny>, kind: &Bound<PyAny>) -> PyResult<MessageSequ
 fn write_examples(file: &Bound<PyAny>, table: &Bound<PyAny>, compression: &str) -> PyResult<usize> {
     let (py, mut target) = (file.py(), target(file, compression)?);
     let (name, mut framed) = (target.name().clone(), Vec::new());
-    let count = Imported::new(table)?.for_each(py, |batch, earlier| {
+    let count = for_each_batch(table, |batch, earlier| {
         detach(py, || {
             for encoded in Features::new(batch).encoder(earlier)?.lists() {
                 framed.clear();

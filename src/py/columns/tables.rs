@@ -1,15 +1,20 @@
 //! The native half of `tfcodec.Table`.
 
-use arrow_array::{ArrayRef, RecordBatch};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, LargeListArray, RecordBatch, make_array, new_empty_array};
+use arrow_buffer::NullBuffer;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, Field, SchemaRef};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
 use super::capsules::{Capsule, schema_capsule, stream_capsule, value_error};
 use super::values::{Numbers, numpy_type, objects};
+use crate::py::ffi::new_list;
 
 /// How many rows become objects between two looks for Ctrl-C.
 const ROWS_AT_ONCE: usize = 4096;
@@ -18,11 +23,6 @@ const ROWS_AT_ONCE: usize = 4096;
 pub struct ArrowTable {
     schema: SchemaRef,
     batches: Vec<RecordBatch>,
-}
-
-#[expect(non_snake_case, reason = "until its callers use `from`")]
-pub fn ArrowTable(batch: RecordBatch) -> ArrowTable {
-    batch.into()
 }
 
 impl From<RecordBatch> for ArrowTable {
@@ -37,13 +37,48 @@ impl ArrowTable {
         Self { schema, batches }
     }
 
-    /// A column's type, and its part of each batch.
-    fn column(&self, name: &str) -> PyResult<(&DataType, impl Iterator<Item = &ArrayRef> + Clone)> {
-        let found = self.schema.column_with_name(name);
-        let (index, field) = found.ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
-        let parts = self.batches.iter().map(move |batch| batch.column(index));
-        Ok((field.data_type(), parts))
+    /// A column's part of each batch, after an empty one. A path leads into structs and lists.
+    fn column(&self, path: &str) -> PyResult<Vec<ArrayRef>> {
+        let place = |name| Some(self.schema.column_with_name(name)?.0);
+        let whole = place(path).map(|index| (index, None));
+        let inner = || {
+            let (name, rest) = path.split_once('.')?;
+            Some((place(name)?, Some(rest)))
+        };
+        let parts = whole.or_else(inner).and_then(|(index, rest)| {
+            let empty = new_empty_array(self.schema.field(index).data_type());
+            let parts = [empty]
+                .into_iter()
+                .chain(self.batches.iter().map(|batch| batch.column(index).clone()));
+            let names = || rest.into_iter().flat_map(|rest| rest.split('.'));
+            parts
+                .map(|part| names().try_fold(part, |part, name| member(&part, name)))
+                .collect()
+        });
+        parts.ok_or_else(|| PyKeyError::new_err(path.to_owned()))
     }
+}
+
+/// A field of an array of structs, or of lists of them.
+fn member(array: &ArrayRef, name: &str) -> Option<ArrayRef> {
+    if let Some(lists) = array.as_list_opt::<i64>() {
+        let (_, offsets, items, nulls) = lists.clone().into_parts();
+        let items = member(&items, name)?;
+        let field = Field::new_list_field(items.data_type().clone(), true);
+        return Some(Arc::new(LargeListArray::new(
+            field.into(),
+            offsets,
+            items,
+            nulls,
+        )));
+    }
+    let data = array.as_struct_opt()?.column_by_name(name)?.to_data();
+    let nulls = NullBuffer::union(array.nulls(), data.nulls());
+    data.into_builder()
+        .nulls(nulls)
+        .build()
+        .ok()
+        .map(make_array)
 }
 
 #[pymethods]
@@ -103,7 +138,7 @@ impl ArrowTable {
         limit: usize,
     ) -> PyResult<Bound<'py, PyList>> {
         let mut values = Vec::new();
-        for part in self.column(name)?.1 {
+        for part in self.column(name)? {
             let rows = part.len().min(limit - values.len());
             for start in (0..rows).step_by(ROWS_AT_ONCE) {
                 py.check_signals()?;
@@ -111,12 +146,12 @@ impl ArrowTable {
                 values.extend(objects(py, &part.slice(start, count))?);
             }
         }
-        PyList::new(py, values)
+        new_list(py, &mut values, 0)
     }
 
     fn numbers<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Numbers<'py>> {
-        let (data_type, parts) = self.column(name)?;
-        Numbers::of(py, data_type, parts)?.ok_or_else(|| {
+        let parts = self.column(name)?;
+        Numbers::of(py, parts[0].data_type(), parts.iter())?.ok_or_else(|| {
             PyValueError::new_err(format!("{name:?} is no numeric column; use to_list"))
         })
     }

@@ -1,44 +1,46 @@
 //! Arrow arrays as Python objects, and as the contents of NumPy arrays.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{Array, ArrayRef, downcast_integer_array};
+use arrow_array::{AnyDictionaryArray, Array, ArrayRef, downcast_integer_array};
 use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyDateTime, PyDelta, PyDict, PyList, PyString, PyTzInfo};
+use pyo3::types::{PyBool, PyByteArray, PyDateTime, PyDelta, PyDict, PyTzInfo};
+
+use crate::py::ffi::{new_bytes, new_dict, new_float, new_int, new_list, new_str, new_uint};
 
 type Objects<'py> = PyResult<Vec<Bound<'py, PyAny>>>;
 
 /// An object for each row, with None for null.
 pub fn objects<'py>(py: Python<'py>, array: &dyn Array) -> Objects<'py> {
-    fn each<'py>(
-        py: Python<'py>,
-        values: impl IntoIterator<Item: IntoPyObject<'py>>,
-    ) -> Objects<'py> {
-        let values = values.into_iter();
-        values.map(|value| value.into_bound_py_any(py)).collect()
-    }
+    let integer = |value: i128| {
+        i64::try_from(value).map_or_else(|_| new_uint(py, value as u64), |value| new_int(py, value))
+    };
+    let text = |text: &str| new_str(py, text.as_bytes());
     let lists = |items: &ArrayRef, bounds: Vec<usize>| {
         let items = objects(py, &items.slice(bounds[0], bounds[array.len()] - bounds[0]))?;
+        let mut scratch = Vec::new();
         rows(py, array, |row| {
-            PyList::new(py, &items[within(&bounds, row)])
+            scratch.extend_from_slice(&items[within(&bounds, row)]);
+            new_list(py, &mut scratch, 0)
         })
     };
     downcast_integer_array! {
-        array => each(py, array),
+        array => each(py, array, |value| integer(value.into())),
         DataType::Null => Ok(vec![py.None().into_bound(py); array.len()]),
-        DataType::Boolean => each(py, array.as_boolean()),
-        DataType::Float32 => each(py, array.as_primitive::<Float32Type>()),
-        DataType::Float64 => each(py, array.as_primitive::<Float64Type>()),
-        DataType::Utf8 => each(py, array.as_string::<i32>()),
-        DataType::LargeUtf8 => each(py, array.as_string::<i64>()),
-        DataType::Binary => each(py, array.as_binary::<i32>()),
-        DataType::LargeBinary => each(py, array.as_binary::<i64>()),
+        DataType::Boolean => each(py, array.as_boolean(), |flag| Ok(PyBool::new(py, flag))),
+        DataType::Float32 => each(py, array.as_primitive::<Float32Type>(), |value| new_float(py, value.into())),
+        DataType::Float64 => each(py, array.as_primitive::<Float64Type>(), |value| new_float(py, value)),
+        DataType::Utf8 => each(py, array.as_string::<i32>(), text),
+        DataType::LargeUtf8 => each(py, array.as_string::<i64>(), text),
+        DataType::Binary => each(py, array.as_binary::<i32>(), |bytes| new_bytes(py, bytes)),
+        DataType::LargeBinary => each(py, array.as_binary::<i64>(), |bytes| new_bytes(py, bytes)),
         DataType::List(_) => {
             let array = array.as_list::<i32>();
             lists(array.values(), positions(array.offsets()))
@@ -61,15 +63,12 @@ pub fn objects<'py>(py: Python<'py>, array: &dyn Array) -> Objects<'py> {
             })
         }
         DataType::Struct(fields) => {
-            let names = each(py, fields.iter().map(|field| PyString::new(py, field.name())))?;
+            let names = each(py, fields.iter().map(|field| Some(&**field.name())), text)?;
             let columns = array.as_struct().columns().iter().map(|column| objects(py, column));
             let columns = columns.collect::<PyResult<Vec<_>>>()?;
             rows(py, array, |row| dict(py, names.iter().zip(columns.iter().map(|column| &column[row]))))
         }
-        DataType::Dictionary(..) => {
-            let array = array.as_any_dictionary();
-            objects(py, &arrow_select::take::take(array.values(), array.keys(), None).expect("keys of the dictionary"))
-        }
+        DataType::Dictionary(..) => looked_up(py, array.as_any_dictionary()),
         DataType::Duration(unit) => {
             let ticks = ticks(array);
             rows(py, array, |row| delta(py, ticks[row], *unit))
@@ -83,15 +82,46 @@ pub fn objects<'py>(py: Python<'py>, array: &dyn Array) -> Objects<'py> {
     }
 }
 
+/// `object` of each value that is not null.
+fn each<'py, V, T: IntoPyObject<'py>>(
+    py: Python<'py>,
+    values: impl IntoIterator<Item = Option<V>>,
+    mut object: impl FnMut(V) -> PyResult<T>,
+) -> Objects<'py> {
+    let nullable = |value: Option<V>| value.map(&mut object).transpose()?.into_bound_py_any(py);
+    values.into_iter().map(nullable).collect()
+}
+
 /// `object` of each row that is not null.
 fn rows<'py, T: IntoPyObject<'py>>(
     py: Python<'py>,
     array: &dyn Array,
-    object: impl Fn(usize) -> PyResult<T>,
+    object: impl FnMut(usize) -> PyResult<T>,
 ) -> Objects<'py> {
-    let nullable = |row| array.is_valid(row).then(|| object(row)).transpose();
-    let objects = (0..array.len()).map(|row| nullable(row)?.into_bound_py_any(py));
-    objects.collect()
+    each(
+        py,
+        (0..array.len()).map(|row| array.is_valid(row).then_some(row)),
+        object,
+    )
+}
+
+/// Rows with the same key share an object.
+fn looked_up<'py>(py: Python<'py>, array: &dyn AnyDictionaryArray) -> Objects<'py> {
+    let (values, mut known) = (array.values(), foldhash::HashMap::default());
+    let keys = if values.is_empty() {
+        Vec::new()
+    } else {
+        array.normalized_keys()
+    };
+    rows(py, array.keys(), |row| {
+        Ok(match known.entry(keys[row]) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(objects(py, &values.slice(keys[row], 1))?.remove(0))
+            }
+        }
+        .clone())
+    })
 }
 
 fn positions(offsets: &[impl ArrowNativeType]) -> Vec<usize> {
@@ -107,7 +137,7 @@ fn dict<'a, 'py: 'a>(
     py: Python<'py>,
     mut entries: impl Iterator<Item = (&'a Bound<'py, PyAny>, &'a Bound<'py, PyAny>)>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
+    let dict = new_dict(py)?;
     entries.try_for_each(|(key, value)| dict.set_item(key, value))?;
     Ok(dict)
 }

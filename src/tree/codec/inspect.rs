@@ -15,12 +15,13 @@ use crate::tree::storage::{Child, Numbers, Text, Texts};
 use crate::wire::error::Fault;
 use crate::wire::reader::{Reader, WireType};
 
-/// Takes a field's number and one of its strings, which is checked, or submessages, which is not.
+/// Takes a field's number and one of its strings or packed runs, which is checked, or submessages,
+/// which is not.
 pub trait Parts<'a>: FnMut(u32, &'a [u8]) -> Result<(), Fault> {}
 impl<'a, F: FnMut(u32, &'a [u8]) -> Result<(), Fault>> Parts<'a> for F {}
 
 /// Checks one level of a message, and lends `read` a struct in which only singular numbers are set.
-/// Strings and submessages go to `parts` first. A field with another wire type is an error.
+/// Strings, submessages and repeated numbers go to `parts` first. A field with another wire type is an error.
 ///
 /// This and the pass are inlined so that the struct lives in registers: see `benches/test_profiles.py`.
 #[inline(always)]
@@ -139,10 +140,14 @@ impl Buf for Inspector<'_> {
     }
 
     fn numbers(&mut self, kind: Kind, packed: bool, _: &mut Numbers) -> Result<(), Fault> {
-        match packed {
-            true => check_packed(kind, self.reader.delimited()?),
-            false => self.reader.number(kind.wire_type()).map(drop),
+        if packed {
+            return check_packed(kind, self.part.insert(self.reader.delimited()?));
         }
+        // One number is a packed run of one.
+        let start = self.reader.rest();
+        self.reader.number(kind.wire_type())?;
+        self.part = Some(self.reader.since(start));
+        Ok(())
     }
 
     #[inline(always)]

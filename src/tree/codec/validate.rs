@@ -142,7 +142,11 @@ fn check_any_order<T: Described>(bytes: &[u8], rules: Rules) -> Result<(), Fault
 
 #[cold]
 #[inline(never)]
-pub(super) fn skip<'a>(ty: &MessageType, record: &'a [u8], rules: Rules) -> Result<&'a [u8], Fault> {
+pub(super) fn skip<'a>(
+    ty: &MessageType,
+    record: &'a [u8],
+    rules: Rules,
+) -> Result<&'a [u8], Fault> {
     let mut reader = Reader::new(record);
     let (number, wire_type) = reader.tag()?;
     reader.payload_within(number, wire_type, rules.depth)?;
