@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import upb
@@ -78,3 +79,46 @@ def write(space, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(space.SerializeToString())
     return path
+
+
+def program(*computations):
+    """An encoded `HloProto`, whose entry computation is the first.
+
+    A computation is a list of `"name opcode operand... @called..."`, with its root last.
+    """
+    proto = upb.message_type("xla.HloProto")()
+    proto.hlo_module.entry_computation_id = 0
+    for number, lines in enumerate(computations):
+        computation, ids = proto.hlo_module.computations.add(id=number), {}
+        for name, opcode, *rest in map(str.split, lines):
+            ids[name] = computation.root_id = number << 32 | len(ids)
+            instruction = computation.instructions.add(name=name, opcode=opcode, id=ids[name])
+            instruction.operand_ids.extend(ids[word] for word in rest if word[0] != "@")
+            instruction.called_computation_ids.extend(int(word[1:]) for word in rest if word[0] == "@")
+            instruction.shape.element_type, instruction.shape.dimensions[:] = "BF16", [3, 5]
+            instruction.metadata.op_name = f"jit(f)/{name}_scope/{opcode}"
+    return proto.SerializeToString()
+
+
+def embed(space, **programs):
+    """Gives the programs the ids 1, 2 and so on."""
+    plane = Plane(space, "/host:metadata")
+    for number, (name, hlo) in enumerate(programs.items(), 1):
+        plane.kind(f"{name}({number})", **{"Hlo Proto": hlo})
+
+
+def rows(table):
+    return pa.table(table).to_pylist()
+
+
+def totals(graph, column="total_time"):
+    """A column of the nodes that ran, added up by name."""
+    sums = {}
+    for node in rows(graph.nodes):
+        if node["executions"]:
+            sums[node["name"]] = sums.get(node["name"], 0) + node[column]
+    return sums
+
+
+def path_names(graph, step=None):
+    return [node.name for node in graph.critical_path(step=step).nodes]

@@ -56,10 +56,12 @@ impl Graph {
         let device_bytes = self.rows().map(|row| self.device(row).len()).sum();
         let devices = texts(self.rows().map(|row| self.device(row)), device_bytes);
         let no_texts = array(LargeStringArray::new_null(rows));
-        let [ops, scopes] =
-            [&self.nodes.op, &self.nodes.scope].map(|labels| match labels.is_empty() {
-                true => no_texts.clone(),
-                false => strings(self.rows().map(|row| labels.get(row)), 0),
+        let [ops, scopes, programs] =
+            [&self.nodes.op, &self.nodes.scope, &self.nodes.program].map(|labels| {
+                match labels.is_empty() {
+                    true => no_texts.clone(),
+                    false => strings(self.rows().map(|row| labels.get(row)), 0),
+                }
             });
         let totals = || self.rows().map(|row| self.total(row));
         let [counts, work] = match self.has_executions() {
@@ -101,6 +103,7 @@ impl Graph {
             ("min_time", least, NULLABLE),
             ("max_time", most, NULLABLE),
             ("scope", scopes, NULLABLE),
+            ("program", programs, NULLABLE),
         ])
     }
 

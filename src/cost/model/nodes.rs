@@ -18,6 +18,8 @@ pub struct Nodes {
     pub op: Labels,
     /// The framework's name for an op that a compiler renamed.
     pub scope: Labels,
+    /// The compiled program that it is an instruction of.
+    pub program: Labels,
     /// Whether nodes of one name are one op on several devices. Rankings and comparisons add
     /// those up; otherwise a repeated name is a fault.
     pub replicated: bool,
@@ -82,6 +84,7 @@ pub struct NodeList {
     devices: Interner,
     pub op: Labels,
     pub scope: Labels,
+    pub program: Labels,
     /// The first `indexed` rows, by name.
     index: HashTable<Row>,
     indexed: Row,
@@ -146,6 +149,7 @@ impl NodeList {
             devices: self.devices.values,
             op: self.op,
             scope: self.scope,
+            program: self.program,
             replicated: false,
             figures: None,
         }

@@ -43,6 +43,15 @@ pub struct Inputs {
     pub selection: Selection,
 }
 
+/// Contents that outlive a failed parse.
+struct Shared(Arc<Contents>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 impl Input {
     /// Reads a file that holds a step. An event file is streamed, so only one run is in memory.
     pub fn open(mut source: Source, which: &Selection, options: &Options) -> Result<Self, Error> {
@@ -62,7 +71,13 @@ impl Input {
         if is_likely(&contents) {
             return Ok(Self::new(name, space_type(), contents));
         }
-        match files::parse(contents, &types, options) {
+        let contents = Arc::new(contents);
+        let parse = |types| files::parse(Contents::new(Shared(contents.clone())), types, options);
+        match parse(&types) {
+            // A cost graph with nothing but names is also a trace without entries.
+            Err(files::Error::Ambiguous(found)) if found.contains(&types[0]) => {
+                Self::loaded(name, parse(&types[..1]))
+            }
             Err(files::Error::WrongType { found, .. }) if found == [SavedModel::descriptor()] => {
                 Err(wrong_type(&name, found[0]))
             }

@@ -2,6 +2,8 @@
 //!
 //! Times here count from the line's timestamp, until [`Findings::shift`].
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::allocations::{Allocation, Allocator};
@@ -77,11 +79,18 @@ pub struct Marker {
     pub end: Ticks,
 }
 
-/// A moment that an id refers to.
-#[derive(Clone, Copy)]
-pub struct Link {
+/// A host's call that starts the kernels with this id.
+pub struct Launch {
     pub id: i64,
     pub time: Ticks,
+}
+
+/// The event `end: <name>`, of the op with this id.
+pub struct End {
+    pub id: i64,
+    pub time: Ticks,
+    /// The positions in `Findings::keyed` of what ran before it in the same task of a thread pool.
+    pub task: Range<usize>,
 }
 
 #[derive(Default)]
@@ -99,16 +108,18 @@ pub struct Findings<'a> {
     /// On a GPU, whether each of `keyed` is a further kernel of the execution before it.
     pub continues: Vec<bool>,
     pub markers: Vec<Marker>,
-    pub launches: Vec<Link>,
+    pub launches: Vec<Launch>,
     /// Where an asynchronous node was started, and its name. It has no event of its own.
     pub starts: Vec<(Interval, &'a str)>,
     /// A TPU's runs of whole programs.
     pub runs: Vec<Interval>,
     /// The id and the position in `keyed` of each op that may finish at one of the `ends`.
     pub unfinished: Vec<(i64, usize)>,
-    pub ends: Vec<Link>,
+    pub ends: Vec<End>,
     pub allocations: Vec<Allocation<'a>>,
     numbers: HashMap<Key<'a>, u32>,
+    /// The length of `keyed` when the thread last took a task.
+    task_start: Option<usize>,
 }
 
 /// For an instruction whose program is not in the profile.
@@ -144,6 +155,7 @@ enum Role {
     Other,
     Op(Row),
     End,
+    TaskStart,
     AsyncStart,
     Allocation,
     Deallocation,
@@ -223,6 +235,7 @@ impl<'p, 'a> Reader<'p, 'a> {
                 (Hardware::Host, "MemoryAllocation") => Some(Role::Allocation),
                 (Hardware::Host, "MemoryDeallocation") => Some(Role::Deallocation),
                 (Hardware::Host, "ExecutorState::ProcessAsync::Start") => Some(Role::AsyncStart),
+                (Hardware::Host, "ThreadpoolListener::StartRegion") => Some(Role::TaskStart),
                 (Hardware::Host, name) if name.starts_with("end: ") => Some(Role::End),
                 (Hardware::Host, name) => {
                     NamedOp::parse(name).map(|op| Role::Op(rows.named(device, op)))
@@ -280,6 +293,7 @@ impl<'p, 'a> Reader<'p, 'a> {
             let is_notable = |stat| self.mark(stat) <= Mark::CorrelationId as u8;
             match role {
                 Role::Op(row) => found.named.push(Ran::new(span_of(event), row, NONE)),
+                Role::TaskStart => found.task_start = Some(found.keyed.len()),
                 Role::Other if self.hardware == Hardware::Host && !stats.iter().any(is_notable) => {
                 }
                 _ => self.look_at(role, span_of(event), stats, &mut found),
@@ -322,7 +336,7 @@ impl<'p, 'a> Reader<'p, 'a> {
     fn on_host(&self, stats: &Marked<'_, 'a>, span: Interval, found: &mut Findings<'a>) {
         if let Some(id) = stats.integer(Mark::CorrelationId) {
             let time = span.start;
-            return found.launches.push(Link { id, time });
+            return found.launches.push(Launch { id, time });
         }
         let ordinal = stats.integer(Mark::DeviceOrdinal);
         if let Some(op) = stats.instruction(ordinal.unwrap_or(0))
@@ -399,7 +413,10 @@ impl<'a> Findings<'a> {
             Some(*own) == id && time <= self.keyed[*position].end
         };
         if self.unfinished.pop_if(is_over).is_none() {
-            self.ends.extend(id.map(|id| Link { id, time }));
+            let task = self
+                .task_start
+                .map_or(0..0, |start| start..self.keyed.len());
+            self.ends.extend(id.map(|id| End { id, time, task }));
         }
     }
 
@@ -428,8 +445,8 @@ impl<'a> Findings<'a> {
         let spans = (self.runs.iter_mut()).chain(self.starts.iter_mut().map(|(span, _)| span));
         spans.for_each(|span| pair(&mut span.start, &mut span.end));
         (self.markers.iter_mut()).for_each(|marker| pair(&mut marker.start, &mut marker.end));
-        let links = self.launches.iter_mut().chain(&mut self.ends);
-        links.for_each(|link| link.time += by);
+        (self.launches.iter_mut()).for_each(|launch| launch.time += by);
+        self.ends.iter_mut().for_each(|end| end.time += by);
         (self.allocations.iter_mut()).for_each(|allocation| allocation.time += by);
         if hardware == Hardware::Tpu {
             self.cues.iter_mut().for_each(|start| *start += by);

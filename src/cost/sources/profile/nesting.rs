@@ -1,5 +1,7 @@
 //! Self time: an op's duration, less that of the ops inside it.
 
+use std::iter::successors;
+
 use foldhash::{HashMap, HashSet};
 
 use super::lines::{Hardware, Interval, Ran};
@@ -75,20 +77,57 @@ fn on_cpu<'t, 'a>(host: &'t mut [Thread<'a>]) -> impl Iterator<Item = &'t mut Th
     (host.iter_mut()).filter(|thread| thread.hardware == Hardware::Host)
 }
 
+/// For each thread, the positions of the ops that did not finish with their own events, and when
+/// they did.
+///
+/// The thread that finishes an op first runs the ops that waited for it, and writes the `end:` event
+/// last. So the op was over when the first other op of that thread's task started.
+fn finishes(host: &[Thread], instances: &Instances) -> Vec<Vec<(usize, Ticks)>> {
+    let mut ends = HashMap::default();
+    for Thread { found, .. } in host {
+        ends.extend(found.ends.iter().map(|end| (end.id, (end, &found.keyed))));
+    }
+    let finish = |own: &Vec<Ran>, (id, position): (i64, usize)| {
+        let ((end, line), ran) = (*ends.get(&id)?, own[position]);
+        let task = &line[end.task.clone()];
+        let later = &task[task.partition_point(|other| other.start <= ran.start)..];
+        let is_outside = |(count, other): &(usize, &Ran)| {
+            interrupt::check_at(*count);
+            let callers = successors(instances.caller(other.row), |row| instances.caller(*row));
+            callers.into_iter().all(|caller| caller != ran.row)
+        };
+        let next = later.iter().enumerate().find(is_outside);
+        let time = next.map_or(end.time, |(_, next)| next.start.min(end.time));
+        let is_elsewhere = !std::ptr::eq(line, own) && time >= ran.start;
+        (time > ran.end || is_elsewhere).then_some((position, time))
+    };
+    let of_thread = |Thread { found, .. }: &Thread| {
+        let unfinished = found.unfinished.iter();
+        unfinished
+            .filter_map(|op| finish(&found.keyed, *op))
+            .collect()
+    };
+    host.iter().map(of_thread).collect()
+}
+
 /// Works out the self times of XLA's ops on one host's CPU, where an op may finish on another
 /// thread, and a loop's body may run on several.
 pub fn settle_instructions(host: &mut [Thread], instances: &Instances) {
-    let ends = host.iter().flat_map(|thread| &thread.found.ends);
-    let ends: HashMap<_, _> = ends.map(|end| (end.id, end.time)).collect();
+    let finishes = finishes(host, instances);
     let mut inside = HashMap::<Row, Vec<Interval>>::default();
-    for thread in on_cpu(host) {
-        let found = &mut thread.found;
-        let late = found.unfinished.iter().filter_map(|(id, position)| {
-            let ran = &found.keyed[*position];
-            let end = ends.get(id).filter(|end| **end > ran.end)?;
-            Some(((ran.start, ran.row), *end))
-        });
-        let late: HashMap<_, _> = late.collect();
+    for (thread, finishes) in host.iter_mut().zip(finishes) {
+        if thread.hardware != Hardware::Host {
+            continue;
+        }
+        let (found, mut late) = (&mut thread.found, HashMap::default());
+        for (position, end) in finishes {
+            let ran = &mut found.keyed[position];
+            match end > ran.end {
+                true => drop(late.insert((ran.start, ran.row), end)),
+                // Other threads finished it while its own was held up.
+                false => (ran.end, ran.work) = (end, end - ran.start),
+            }
+        }
         // An op that has handed its work over does not contain what its thread does next.
         deduct_nested(&mut found.keyed);
         for ran in &mut found.keyed {

@@ -98,12 +98,13 @@ impl<'a> Rows<'a> {
             if !node.op.is_empty() {
                 list.op.set(row, node.op.as_bytes());
             }
-            match node.program {
-                Some(program) if node.scope.is_empty() => {
-                    list.scope.set(row, qualified(program).as_bytes());
-                }
-                Some(_) => list.scope.set(row, node.scope.as_bytes()),
-                None => {}
+            if let Some(program) = node.program {
+                let scope = match node.scope {
+                    "" => qualified(program),
+                    scope => scope.into(),
+                };
+                list.scope.set(row, scope.as_bytes());
+                list.program.set(row, program.as_bytes());
             }
         }
         Nodes {

@@ -89,7 +89,7 @@ impl<'a> Thread<'a> {
             }
         });
         let found: Vec<_> = found.collect();
-        // Only kernels can be without an op, and `unfinished` has no positions of those.
+        // Only kernels can be without an op, and nothing holds positions of those.
         self.found.keyed.retain_mut(|ran| {
             ran.row = found[ran.row as usize];
             ran.row != NONE
