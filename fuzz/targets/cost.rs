@@ -1,51 +1,80 @@
-//! Every analysis of a valid cost graph gives a result or an error.
+//! Every analysis of a cost graph, a trace or a profile gives a result or an error.
 #![no_main]
 
 use std::num::NonZeroUsize;
 
-use tfcodec::cost::{Graph, Grouping, Measure};
-use tfcodec::proto::{CostGraphDef, RunMetadata};
+use tfcodec::cost::{Clock, Graph, Grouping, Input, Inputs, Measure};
+use tfcodec::files::{Contents, Name};
+use tfcodec::proto::{CostGraphDef, ProfilerXSpace, RunMetadata};
 use tfcodec::tree::{Described, Options, validate};
 use tfcodec::wire::records;
 
-fn graph(bytes: &[u8]) -> Option<Graph> {
-    [CostGraphDef::descriptor(), RunMetadata::descriptor()]
-        .into_iter()
-        .find_map(|ty| {
-            validate(ty, bytes, Options::default()).ok()?;
-            Graph::from_validated(ty, bytes)
-                .ok()
-                .filter(|it| !it.is_empty())
-        })
+/// The bytes as each type that they are valid for, taken as this many steps.
+fn graphs(bytes: &[u8], steps: usize) -> impl Iterator<Item = Graph> {
+    let types = [
+        CostGraphDef::descriptor(),
+        RunMetadata::descriptor(),
+        ProfilerXSpace::descriptor(),
+    ];
+    types.into_iter().filter_map(move |ty| {
+        validate(ty, bytes, Options::default()).ok()?;
+        let input = Input::new(Name::default(), ty, Contents::new(bytes.to_vec()));
+        let inputs = Inputs {
+            steps: vec![input; steps],
+            ..Inputs::default()
+        };
+        Graph::read(&inputs, Some(1)).ok()
+    })
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Some(whole) = graph(input) else { return };
-    for fault in whole.check() {
-        assert!(!fault.message(&whole).is_empty());
+fn analyse(graph: &Graph) {
+    for fault in graph.check() {
+        assert!(!fault.message(graph).is_empty());
     }
-    assert_eq!(whole.nodes_table().num_rows(), whole.len());
-    whole.edges_table();
-    whole.outputs_table();
+    assert_eq!(graph.nodes_table().num_rows(), graph.len());
+    graph.edges_table();
+    graph.outputs_table();
+    let executions = graph.executions_table().num_rows();
+    assert_eq!(graph.timeline_table(true).num_rows(), executions);
     let scope = Grouping::Scope(NonZeroUsize::MIN);
     for (_, measure) in Measure::NAMED {
         for grouping in [Grouping::Node, Grouping::Device, Grouping::Op, scope] {
-            if let Ok((groups, total)) = whole.top(whole.len(), measure, grouping) {
-                assert_eq!(groups.iter().map(|it| it.value).sum::<i128>(), total);
+            if let Ok((groups, total)) = graph.top(graph.len(), measure, grouping) {
+                assert_eq!(groups.iter().map(|group| group.value).sum::<i128>(), total);
             }
         }
     }
-    if let Ok(path) = whole.critical_path() {
-        assert!(path.rows.len() <= whole.len());
+    for clock in [Clock::Time, Clock::ComputeCost] {
+        if let Ok(path) = graph.critical_path(clock, None) {
+            assert!(
+                path.step
+                    .is_none_or(|(_, wall_time)| path.cost <= wall_time)
+            );
+            let slack = graph.slack_by_name(clock, None).expect("as for the path");
+            assert!(slack.iter().all(|(_, slack)| *slack >= 0));
+        }
     }
-    if let Ok(memory) = whole.peak_memory(None) {
-        assert_eq!(memory.schedule.len(), whole.len());
+    if let Ok(memory) = graph.peak_memory(None) {
+        assert_eq!(memory.schedule.len(), graph.len());
         let backwards: Vec<_> = memory.schedule.iter().rev().copied().collect();
-        let _ = whole.peak_memory(Some(&backwards));
-        let _ = whole.peak_memory(Some(&memory.schedule));
+        let _ = graph.peak_memory(Some(&backwards));
+        let _ = graph.peak_memory(Some(&memory.schedule));
     }
-    let first = records(input).next().map_or(0, |it| it.encoded.len());
-    if let Some(part) = graph(&input[first..]) {
-        let _ = (whole.diff(&part), part.diff(&whole));
+    let saved = graph.to_message().expect("a small graph");
+    validate(CostGraphDef::descriptor(), &saved, Options::default()).expect("our own message");
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    for whole in graphs(input, 1) {
+        analyse(&whole);
+        let first = records(input)
+            .next()
+            .map_or(0, |record| record.encoded.len());
+        for part in graphs(&input[first..], 2) {
+            let _ = (
+                whole.diff(&part, Clock::Time),
+                part.diff(&whole, Clock::Time),
+            );
+        }
     }
 });

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import tfcodec
 from command import output, run
-from cost_cases import EXAMPLE, HOSTILE, contents, hostile, message, node
+from cost_cases import EXAMPLE, HOSTILE, WARM, contents, hostile, message, node, ran, stats
 
 
 def data_of(html):
@@ -117,6 +117,45 @@ def test_a_faulty_graph_gets_a_page_that_says_what_is_missing(report):
     assert "cycle" in page.locator(".warning").first.text_content()
 
 
+def canvas(page, name):
+    return float(page.locator("#timeline canvas").get_attribute(f"data-{name}"))
+
+
+def point_at(page, share):
+    """Move to this share of the critical path's row."""
+    box = page.locator("#timeline canvas").bounding_box()
+    page.mouse.move(box["x"] + share * box["width"], box["y"] + 42)
+
+
+def test_the_timeline_names_what_is_pointed_at_and_zooms(report):
+    page, graph = report(WARM.read_bytes()), tfcodec.CostGraph.load(WARM)
+    top = graph.critical_path().costliest[0]
+    index = graph.executions.to_list("node").index(top.row)
+    point_at(page, (graph.executions.to_list("start")[index] + top.time / 2) / graph.step_time)
+    assert f"on the critical path: {top.name} ({top.op})" in page.locator("#pointed").text_content()
+    assert canvas(page, "span") == graph.step_time
+    page.mouse.wheel(0, -500)
+    page.wait_for_function("() => document.querySelector('#timeline canvas').dataset.span < 5e4")
+
+
+def test_names_stay_text_in_the_timeline(report):
+    trace = stats(**{HOSTILE[0]: [ran(HOSTILE[2], 1, 9, f"a = {HOSTILE[3]}()")]})
+    page = report(trace.SerializeToString())
+    point_at(page, 0.5)
+    assert HOSTILE[2] in page.locator("#pointed").text_content()
+    assert page.locator("img, b, a[href=x]").count() == 0
+
+
+@pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def test_a_frame_of_the_timeline_has_no_more_bars_than_pixels(report, count):
+    entries = (
+        ran(f"n{start % 50}", start, 1, f"a = Op(n{(start - 1) % 50})") for start in range(count)
+    )
+    page = report(stats(*entries).SerializeToString())
+    assert 1000 < canvas(page, "bars") < 3000
+
+
+@pytest.mark.long
 def test_144000_nodes_draw_few_marks_and_still_zoom(report):
     page = report(contents("lstm1000_noopt"))
     for _ in range(2):

@@ -12,7 +12,7 @@ import corpus
 import cost_reference
 import tfcodec
 import upb
-from cost_cases import HOSTILE, contents, graph, hostile, message, names, node, real, rows
+from cost_cases import HOSTILE, WARM, contents, graph, hostile, message, names, node, real, rows
 from isolation import isolated, on_small_stack
 
 REFERENCE = {
@@ -51,7 +51,7 @@ def test_op_types_and_names_lead_to_the_same_edges(name):
     by_ops, by_names = tfcodec.CostGraph.load(run), tfcodec.CostGraph.load(run.cost_graph)
     assert by_ops.has_ops and not by_names.has_ops
     assert rows(by_ops.edges) == rows(by_names.edges)
-    assert by_ops.critical_path().cost == REFERENCE[name][2]
+    assert by_ops.critical_path("compute_cost").cost == REFERENCE[name][2]
 
 
 def test_repeated_ids_resolve_within_their_partition():
@@ -93,6 +93,30 @@ def test_a_send_joins_its_recv_and_gives_it_a_size():
 def test_only_a_copy_to_host_memory_pairs_on_one_device():
     assert graph(*transfer("n/_4", "n/_5", device="A")).critical_path().cost == 12
     assert [it.kind for it in graph(*transfer(device="A")).check()] == ["unpaired_send"]
+
+
+@pytest.mark.parametrize("mark", ["_G", "_S"])
+def test_a_servers_names_pair_too(mark):
+    assert graph(*transfer(f"x{mark}9", f"x{mark}10")).critical_path().cost == 12
+    run = corpus.parse(tfcodec, "two_workers.RunMetadata.pb")
+    whole, bare = map(tfcodec.CostGraph.load, (run, run.cost_graph))
+    assert rows(bare.edges) == rows(whole.edges) and kinds(bare)["transfer"] == 4
+
+
+def test_grapplers_channels_are_no_fault_and_hold_no_memory():
+    run = corpus.parse(tfcodec, "grappler_2dev.RunMetadata.pb")
+    for loaded in map(tfcodec.CostGraph.load, (run, run.cost_graph)):
+        assert (loaded.timing, loaded.critical_path().cost) == ("predicted", 125_467)
+        assert not loaded.check() and "predicted" in repr(loaded).splitlines()[1]
+        assert [device.peak for device in loaded.peak_memory().devices][1:] == [2_000_000]
+    assert tfcodec.CostGraph.load(run.step_stats).timing == "predicted"
+
+
+def test_slack_is_how_much_longer_a_node_could_take():
+    nodes = [node("a", 10), node("long", 30, after=["a"]), node("short", 5, after=["a"])]
+    path = graph(*nodes, node("end", 1, after=["long", "short"]), node("apart", 2)).critical_path()
+    assert path.slack == {"a": 0, "long": 0, "short": 25, "end": 0, "apart": 39}
+    assert (path.step_time, path.waiting, path.timing) == (None, None, "maximum")
 
 
 def test_is_final_alone_makes_no_send():
@@ -265,6 +289,7 @@ def test_cycles_are_exactly_the_nodes_that_reach_each_other(sources):
     assert sorted(it.rows for it in faults) == sorted(sorted(it) for it in expected if it)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("last", ["n", "NextIteration"])
 @isolated(seconds=60, megabytes=2000)
 def test_a_ring_or_a_loop_of_a_million_nodes_overflows_no_stack(last):
@@ -284,6 +309,15 @@ def test_a_ring_or_a_loop_of_a_million_nodes_overflows_no_stack(last):
             assert loaded.peak_memory()[""].peak == 8
 
     on_small_stack(analyse)
+
+
+@isolated(seconds=30)
+def test_many_false_aliases_of_one_node_and_many_devices_cost_linear_time():
+    count = 100_000
+    loaded = graph(node("a", outputs=[4]), node("b", 0, ["a"] * count, [(8, 0)] * count))
+    assert len(loaded.check()) == count
+    spread = graph(*(node(f"n{row}", outputs=[1], device=str(row)) for row in range(count // 2)))
+    assert len(dict(spread.peak_memory())) == count // 2
 
 
 @isolated(seconds=30)
@@ -314,10 +348,12 @@ def test_top_ranks_nodes_devices_and_scopes():
 def test_top_by_op_and_total_time_agrees_with_the_trace():
     run = upb.RunMetadata.FromString(contents("while_v1", "RunMetadata"))
     ops, expected = {it.name: it.op for it in run.partition_graphs[0].node}, Counter()
-    for execution in run.step_stats.dev_stats[0].node_stats:
-        expected[ops.get(execution.node_name, "NoOp")] += execution.op_end_rel_micros
+    for entry in run.step_stats.dev_stats[0].node_stats:
+        nanos = entry.op_end_rel_nanos - entry.op_start_rel_nanos
+        expected[ops.get(entry.node_name, "NoOp")] += nanos
     loaded = tfcodec.CostGraph.load(run)
-    assert {it.name: it.value for it in loaded.top(None, "total_time", "op")} == dict(expected)
+    found = {op.name: round(op.value * 1000) for op in loaded.top(None, "total_time", "op")}
+    assert found == dict(expected)
     assert loaded.top(1, "executions")[0].value == 81
 
 
@@ -378,6 +414,14 @@ def results(loaded):
     return [loaded.top(), loaded.critical_path(), memory, memory.schedule, changed, loaded.check()]
 
 
+def test_records_unpack_as_they_did_before_they_had_a_time_or_an_op():
+    loaded = tfcodec.CostGraph.load(WARM)
+    top, stop = loaded.top(1)[0], loaded.critical_path().costliest[0]
+    assert (len(top), len(stop)) == (3, 5)
+    assert (top.op, stop.time) == ("Conv2DBackpropFilter", top.value)
+    assert pickle.loads(pickle.dumps(stop))._asdict() == stop._asdict()
+
+
 def test_results_survive_pickling():
     originals = results(real("mlp_2dev"))
     assert pickle.loads(pickle.dumps(originals)) == originals
@@ -399,4 +443,4 @@ def test_loops_that_the_runtime_added_are_found_without_op_types(name):
     whole, bare = map(tfcodec.CostGraph.load, (metadata, metadata.cost_graph))
     assert not bare.check()
     assert bare.edges.to_list("kind") == whole.edges.to_list("kind")
-    assert bare.critical_path().cost == whole.critical_path().cost
+    assert bare.critical_path().cost == whole.critical_path("compute_cost").cost

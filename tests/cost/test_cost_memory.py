@@ -1,14 +1,15 @@
-"""The estimate of peak memory."""
+"""Peak memory: the estimate, and the measurement."""
 
 import itertools
 from pathlib import Path
 
 import pytest
 
+import corpus
 import cost_reference
 import tfcodec
 import upb
-from cost_cases import contents, graph, names, node, real
+from cost_cases import CPU, GPU, WARM, contents, graph, names, node, ran, real, stats, traced
 
 RESOURCE, FLOAT_REF = 20, 101
 
@@ -77,6 +78,47 @@ def test_one_false_alias_discredits_them_all():
     ).peak_memory()
     assert (memory[""].peak, memory.aliases_ignored) == (201, True)
     assert "false aliases" in str(memory)
+
+
+def allocating(name, start, *ids):
+    outputs = [
+        {"tensor_description": {"allocation_description": {"allocation_id": id}}} for id in ids
+    ]
+    return ran(name, start, 1, output=outputs)
+
+
+@pytest.mark.parametrize(("ids", "size", "ignored"), [((1, 1), 100, True), ((7, 7), 101, False)])
+def test_the_traces_allocation_ids_outrank_sizes_in_judging_aliases(ids, size, ignored):
+    nodes = [node("a", outputs=[100]), node("b", 0, ["a"], [(size, 0)])]
+    loaded = traced(nodes, allocating("a", 1, ids[0]), allocating("b", 2, ids[1]))
+    memory = loaded.peak_memory()
+    assert (memory.aliases_ignored, memory[""].peak) == (ignored, size + 100 * ignored)
+    assert [fault.kind for fault in loaded.check()] == ["false_alias"] * ignored
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "ignored"), [("cond/Merge", 9, False), ("MatMul", 4, True)]
+)
+def test_without_a_trace_a_merge_may_outgrow_its_input_and_a_matmul_never_aliases(
+    name, size, ignored
+):
+    memory = graph(node("a", outputs=[4]), node(name, 0, ["a"], [(size, 0)])).peak_memory()
+    assert memory.aliases_ignored == ignored
+
+
+@pytest.mark.parametrize("fetch", ["_retval_a_0_0", "_send_a_0"])
+def test_a_fetched_tensor_lives_to_the_end(fetch):
+    assert (
+        peak(node("a", outputs=[100]), node(fetch, 0, ["a"]), node("b", outputs=[50])).peak == 150
+    )
+
+
+def test_a_peak_without_any_size_is_unknown_and_not_zero():
+    labelled = tfcodec.CostGraph.load(stats(ran("a", 1, 5, "a = Op()")))
+    for loaded in (graph(node("a", outputs=[-1])), graph(node("a")), labelled):
+        memory = loaded.peak_memory()
+        assert [device.peak for device in memory.devices] == [None]
+        assert "unknown" in str(memory) and "0 B" not in str(memory)
 
 
 def test_an_alias_of_a_feed_is_not_false_and_shows_its_size():
@@ -188,13 +230,59 @@ def recorded_peak(device):
     return max(itertools.accumulate(-change for _, change in records))
 
 
+@pytest.mark.parametrize("name", corpus.names("*.RunMetadata.pb"))
+@pytest.mark.parametrize(
+    "part", [lambda run: run, lambda run: run.step_stats], ids=["run", "trace"]
+)
+def test_a_measured_peak_is_the_recorded_one(name, part):
+    run = corpus.parse(upb, name)
+    memory = tfcodec.CostGraph.load(part(run)).peak_memory()
+    for device in run.step_stats.dev_stats:
+        if any(used.allocation_records for entry in device.node_stats for used in entry.memory):
+            found = memory[device.device]
+            assert found.measured and found.peak - found.persistent == recorded_peak(device)
+            assert sum(live.bytes for live in found.tensors) == found.peak
+            assert max(point.bytes for point in found.timeline) == found.peak
+            assert memory.schedule[found.step].name == found.node
+            assert memory.measured and "(measured)" in str(memory)
+
+
 @pytest.mark.parametrize("name", ["mlp", "mlp_2dev", "transformer", "while_v1"])
-def test_the_manual_states_the_error_against_allocation_records(name):
+def test_the_manual_states_the_error_of_the_estimate(name):
     manual = (Path(__file__).parents[2] / "docs" / "cost-graphs.md").read_text("utf-8")
     run = upb.RunMetadata.FromString(contents(name, "RunMetadata"))
-    memory = tfcodec.CostGraph.load(run).peak_memory()
+    memory = tfcodec.CostGraph.load(run.cost_graph).peak_memory()
     for device in run.step_stats.dev_stats:
         recorded, estimate = recorded_peak(device), memory[device.device]
-        figures = (estimate.peak - estimate.persistent, estimate.peak)
-        cells = " | ".join(f"{it:,} | {it / recorded - 1:+.0%}" for it in figures)
-        assert f"| {recorded:,} | {cells} |" in manual
+        estimated = estimate.peak - estimate.persistent
+        assert f"| {recorded:,} | {estimated:,} | {estimated / recorded - 1:+.0%} |" in manual
+
+
+def test_an_order_asks_for_the_estimate():
+    loaded = tfcodec.CostGraph.load(WARM)
+    measured = loaded.peak_memory()
+    estimate = loaded.peak_memory(measured.schedule)
+    assert not estimate.measured and estimate[CPU].persistent == measured[CPU].persistent > 0
+
+
+def using(allocator, in_use, *records):
+    changes = [{"alloc_micros": time, "alloc_bytes": count} for time, count in records]
+    return {
+        "allocator_name": allocator,
+        "allocator_bytes_in_use": in_use,
+        "allocation_records": changes,
+    }
+
+
+@pytest.mark.parametrize(("scratch", "expected"), [(0, 1350), (900, 2000)])
+def test_a_gpus_peak_is_its_allocators_with_scratch_memory_and_without_the_hosts(scratch, expected):
+    first = [using("GPU_0_bfc", 1100, (11, 100), (12, scratch), (13, -scratch), (40, -100))]
+    second = [using("GPU_0_bfc", 1350, (21, 200)), using("gpu_host_bfc", 9999, (22, 9999))]
+    entries = [ran("a", 10, 5, memory=first), ran("b", 20, 5, memory=second)]
+    found = tfcodec.CostGraph.load(stats(**{GPU: entries})).peak_memory()[GPU]
+    assert (found.peak, found.peak - found.persistent) == (expected, max(300, 100 + scratch))
+
+
+def test_of_several_steps_the_highest_counts():
+    steps = [stats(ran("a", 1, 5, memory=[using("cpu", 0, (2, size))])) for size in (5, 70, 9)]
+    assert tfcodec.CostGraph.load(steps).peak_memory()[CPU].peak == 70

@@ -6,6 +6,8 @@ import corpus
 import tfcodec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mlp_2dev.CostGraphDef.pb"
+WARM = EXAMPLE.with_name("convnet.RunMetadata.pb")
+CPU, GPU = (f"/job:localhost/replica:0/task:0/device:{kind}:0" for kind in ("CPU", "GPU"))
 HOSTILE = [
     "</script><script>document.title='broken'</script>",
     "<!--<script>",
@@ -41,6 +43,37 @@ def message(*nodes):
 
 def graph(*nodes):
     return tfcodec.CostGraph.load(message(*nodes))
+
+
+def ran(name, start, length, label="", **fields):
+    """An entry of a trace, in microseconds."""
+    times = {"op_end_rel_micros": length, "all_end_rel_micros": length}
+    return {
+        "node_name": name,
+        "all_start_micros": start,
+        "timeline_label": label,
+        **times,
+        **fields,
+    }
+
+
+def stats(*entries, **lists):
+    """A trace of these entries on one CPU, and of other lists by the name of their device."""
+    lists = ({CPU: entries} if entries else {}) | lists
+    return tfcodec.StepStats(
+        dev_stats=[{"device": device, "node_stats": own} for device, own in lists.items()]
+    )
+
+
+def traced(nodes, *entries, **lists):
+    run = tfcodec.RunMetadata(cost_graph=message(*nodes), step_stats=stats(*entries, **lists))
+    return tfcodec.CostGraph.load(run)
+
+
+def times(loaded, column="time"):
+    """A column by name, for the nodes in which it is neither null nor zero."""
+    pairs = zip(loaded.nodes.to_list("name"), loaded.nodes.to_list(column), strict=True)
+    return {name: value for name, value in pairs if value}
 
 
 def hostile():

@@ -23,17 +23,17 @@ FaultKind = Literal[
 
 
 class _Extended:
-    """Gives a named tuple one more attribute, as `os.stat_result` has: it unpacks without that."""
+    """Gives a named tuple more attributes, as `os.stat_result` has: it unpacks without those."""
 
     _fields: ClassVar[tuple[str, ...]]
-    _extra: ClassVar[str]
+    _extras: ClassVar[tuple[str, ...]]
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
         count = len(cls._fields)
-        extra = values[count] if len(values) > count else named.pop(cls._extra, None)
+        extras = {name: named.pop(name) for name in cls._extras if name in named}
+        extras.update(zip(cls._extras, values[count:], strict=False))
         record = super().__new__(cls, *values[:count], **named)
-        if extra is not None:
-            setattr(record, cls._extra, extra)
+        vars(record).update({name: value for name, value in extras.items() if value is not None})
         return record
 
     def _asdict(self) -> dict[str, Any]:
@@ -58,9 +58,11 @@ class _CostNode(NamedTuple):
 
 
 class CostNode(_Extended, _CostNode):  # type: ignore[misc]
-    _extra = "time"
+    _extras = ("time", "scope")
     time: float | None = None
     """Its work in a step; in a critical path, its time on the path."""
+    scope: str | None = None
+    """The framework's name for an op of XLA's."""
 
 
 class _CostGroup(NamedTuple):
@@ -71,9 +73,10 @@ class _CostGroup(NamedTuple):
 
 
 class CostGroup(_Extended, _CostGroup):  # type: ignore[misc]
-    _extra = "op"
+    _extras = ("op", "scope")
     op: str | None = None
-    """The op type, in a ranking of nodes."""
+    scope: str | None = None
+    """Those of the node, in a ranking of nodes."""
 
 
 class LiveTensor(NamedTuple):
@@ -93,7 +96,7 @@ class _MemoryPoint(NamedTuple):
 
 
 class MemoryPoint(_Extended, _MemoryPoint):  # type: ignore[misc]
-    _extra = "time"
+    _extras = ("time",)
     time: float | None = None
     """When it was, if it was measured."""
 
@@ -111,7 +114,7 @@ class _NodeChange(NamedTuple):
 
 
 class NodeChange(_Extended, _NodeChange):  # type: ignore[misc]
-    _extra = "op"
+    _extras = ("op",)
     op: str | None = None
 
     @property

@@ -20,6 +20,8 @@ from tfcodec._cost.records import (
 from tfcodec._cost.words import NO_DEVICE, TIMINGS, Timing, duration, share, table
 from tfcodec._display import Displayed, Section, counted, more, size
 
+_DEVICES = 32
+
 # The fields that have defaults are those that a pickle of release 0.1.0 lacks.
 
 
@@ -57,11 +59,12 @@ class Ranking(Rows[CostGroup]):
                 duration(slack[group.name]) if slack and group.name in slack else None,
                 group.op,
                 group.name or f"(no {self.group if is_group else 'name'})",
+                group.scope,
             ]
             for group in self[:limit]
         )
         timing = f" ({TIMINGS[self.timing]})" if self.timing else ""
-        columns = [f">{self.by}", ">share", ">nodes", ">slack", "op", self.group]
+        columns = [f">{self.by}", ">share", ">nodes", ">slack", "op", self.group, "scope"]
         title = f"Top {self.group}s by {self.by}{timing}"
         return [table(title, columns, rows, more(len(self), limit))]
 
@@ -128,7 +131,7 @@ class CriticalPath(Displayed):
 
     def _sections(self, limit: int = 10) -> list[Section]:
         rows = (
-            (duration(_time(node)), share(_time(node), self.cost), node.op, node.name)
+            (duration(_time(node)), share(_time(node), self.cost), node.op, node.name, node.scope)
             for node in self.costliest[:limit]
         )
         title = (
@@ -136,7 +139,7 @@ class CriticalPath(Displayed):
             f"{counted(len(self.costliest), 'node')} ({TIMINGS[self.timing]})"
         )
         notes = more(len(self.costliest), limit) + self._notes()
-        return [table(title, (">time", ">share", "op", "node"), rows, notes)]
+        return [table(title, (">time", ">share", "op", "node", "scope"), rows, notes)]
 
 
 def _time(node: CostNode) -> float:
@@ -171,7 +174,10 @@ class DevicePeak(Displayed):
     def _sections(self, limit: int = 10) -> list[Section]:
         device = self.device or NO_DEVICE
         if self.peak is None:
-            note = "The source has neither allocation records nor sizes."
+            note = (
+                "No allocations were recorded, and an estimate needs sizes and edges. On CPU, "
+                "TensorFlow's profiler records them only with TF_CPU_ALLOCATOR_USE_BFC=true."
+            )
             return [Section(f"Peak memory: unknown on {device}", notes=[note])]
         rows = (
             (
@@ -188,7 +194,7 @@ class DevicePeak(Displayed):
         if self.measured:
             notes.append(f"Recorded allocations hold {size(self.peak - self.persistent)} of it.")
         elif self.persistent:
-            notes.append(f"Constants and variables take {size(self.persistent)}.")
+            notes.append(f"What outlives a step, such as variables, takes {size(self.persistent)}.")
         uncounted = [
             f"{counted(count, noun)} of unknown size"
             for count, noun in [(self.unknown_sizes, "tensor"), (self.hidden_variables, "variable")]
@@ -243,7 +249,21 @@ class PeakMemory(Displayed, Mapping[str, DevicePeak]):
         return [note for note, applies in notes.items() if applies]
 
     def _sections(self, limit: int = 5) -> list[Section]:
-        sections = [section for device in self.devices for section in device._sections(limit)]
+        shown, sections = list(self.devices), []
+        if len(shown) > 2:
+            shown.sort(key=lambda device: -(device.peak or 0))
+            rows = (
+                (
+                    "unknown" if device.peak is None else size(device.peak),
+                    "measured" if device.measured else "estimate",
+                    device.device or NO_DEVICE,
+                )
+                for device in shown[:_DEVICES]
+            )
+            notes = more(len(shown), _DEVICES)
+            sections.append(Section("Peak memory", (">peak", "kind", "device"), rows, notes))
+            del shown[1:]
+        sections += [section for device in shown for section in device._sections(limit)]
         sections = sections or [Section("Peak memory: no devices")]
         sections[-1].notes += self._notes()
         return sections

@@ -33,9 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--depth",
         type=_input.count,
-        default=1,
         metavar="N",
-        help="how many parts of a name make its scope (default: 1)",
+        help="how many parts of a name make its scope (default: 1, or more for XLA)",
     )
     output = parser.add_argument_group("output, in place of the tables; OUT may be -")
     output.add_argument("--json", action="store_true", help="write JSON, in microseconds and bytes")

@@ -60,7 +60,7 @@ impl Graph {
         if !ledgers.is_empty() {
             return Ok(self.recorded_memory(ledgers));
         }
-        if order.is_none() && !self.has_sizes() {
+        if order.is_none() && !(self.has_sizes() && self.has_edges()) {
             return Ok(self.unknown_memory());
         }
         let default = self.schedule(ANALYSIS, Some(FaultKind::BadPort))?;

@@ -76,12 +76,13 @@ impl Graph {
     ) -> Result<(Vec<Group<'_>>, i128), Error> {
         self.require(measure)?;
         let value = |row| self.measure(row, measure);
+        // A graph that was given for its edges has many nodes that never ran.
+        let ran = |row: &Row| self.nodes.figures.is_some() || self.total(*row).is_some();
+        let rows = || self.rows().filter(|row| ran(row) || value(*row) != 0);
         let mut groups = match grouping {
-            Grouping::Node if self.nodes.replicated => {
-                sum_by(self.rows(), |row| self.name(row), value)
-            }
+            Grouping::Node if self.nodes.replicated => sum_by(rows(), |row| self.name(row), value),
             Grouping::Node => {
-                let ranked = self.rows().map(|row| (Reverse(value(row)), row));
+                let ranked = rows().map(|row| (Reverse(value(row)), row));
                 let group = |(Reverse(value), row)| Group {
                     name: self.name(row),
                     value,
@@ -89,14 +90,16 @@ impl Graph {
                     row,
                 };
                 let groups = smallest(ranked, count).into_iter().map(group);
-                return Ok((groups.collect(), self.rows().map(value).sum()));
+                return Ok((groups.collect(), rows().map(value).sum()));
             }
             Grouping::Device => self.by_device(value),
             Grouping::Op if !self.has_ops() => return Err(Error::NotRecorded("op types")),
-            Grouping::Op => sum_by(self.rows(), |row| self.op(row).unwrap_or_default(), value),
-            Grouping::Scope(depth) => {
-                sum_by(self.rows(), |row| scope(self.scope(row), depth), value)
-            }
+            Grouping::Op => sum_by(rows(), |row| self.op(row).unwrap_or_default(), value),
+            Grouping::Scope(depth) => sum_by(
+                rows(),
+                |row| scope(self.scope(row).unwrap_or(self.name(row)), depth),
+                value,
+            ),
         };
         let total = groups.iter().map(|group| group.value).sum();
         groups.sort_by_key(|group| Reverse(group.value));

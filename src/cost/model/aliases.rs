@@ -9,9 +9,10 @@ use super::{Fault, FaultKind, Graph, NONE, Row};
 /// Ops that read their inputs while they write, and so never work in place.
 const NEVER_IN_PLACE: [&str; 2] = ["MatMul", "Conv2D"];
 
-/// A fault for each claim of a missing input, and for each that shows the aliases to be false.
-pub fn check(graph: &Graph, links: &Links, faults: &mut Vec<Fault>) {
-    let wiring = graph.wiring();
+/// Adds a fault for each claim of a missing input, and for each that proves the aliases false.
+/// Gives whether they are in doubt, for which an op's name is enough.
+pub fn check(graph: &Graph, links: &Links, faults: &mut Vec<Fault>) -> bool {
+    let (wiring, mut in_doubt) = (graph.wiring(), false);
     // Where the trace has proved them false, one claim stands for all.
     let mut wants_example = wiring.true_aliases == Some(false);
     for row in graph.rows() {
@@ -36,14 +37,19 @@ pub fn check(graph: &Graph, links: &Links, faults: &mut Vec<Fault>) {
                 None if (1..claim.size).contains(&available) => {
                     !*is_merge.get_or_insert_with(|| merges(graph, links, row))
                 }
-                None => NEVER_IN_PLACE.iter().any(|op| graph.is_op(row, op)),
+                None => {
+                    in_doubt = in_doubt || NEVER_IN_PLACE.iter().any(|op| graph.is_op(row, op));
+                    false
+                }
             };
             if is_false {
+                in_doubt = true;
                 let rows = [row, input.source];
                 faults.push(Fault::new(FaultKind::FalseAlias, rows, port as i64));
             }
         }
     }
+    in_doubt
 }
 
 /// A Merge has the size of its largest input, whichever one it passed on last.

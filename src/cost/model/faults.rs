@@ -93,7 +93,7 @@ impl Fault {
                 other.unwrap_or(Quoted("")),
                 match graph.wiring().true_aliases {
                     Some(_) => "the trace's allocation ids show every such claim to be a guess",
-                    None => "is larger, or of an op that never works in place",
+                    None => "is larger than that",
                 }
             ),
             (FaultKind::Cycle, _) if graph.has_ops() => {

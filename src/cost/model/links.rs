@@ -91,8 +91,7 @@ impl Links {
             links.carry(graph, send, recv);
         }
         let mut faults = std::mem::take(&mut links.faults);
-        aliases::check(graph, &links, &mut faults);
-        links.has_false_aliases = (faults.iter()).any(|fault| fault.kind == FaultKind::FalseAlias);
+        links.has_false_aliases = aliases::check(graph, &links, &mut faults);
         links.faults = faults;
         links
     }

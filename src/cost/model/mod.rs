@@ -158,10 +158,10 @@ impl Graph {
         self.nodes.op.get(row)
     }
 
-    /// The path whose first parts are the node's scopes: its name, unless it was compiled.
+    /// The framework's name for an op that a compiler renamed.
     #[inline]
-    pub fn scope(&self, row: Row) -> &str {
-        self.nodes.scope.get(row).unwrap_or_else(|| self.name(row))
+    pub fn scope(&self, row: Row) -> Option<&str> {
+        self.nodes.scope.get(row)
     }
 
     pub fn has_ops(&self) -> bool {

@@ -12,9 +12,11 @@ use crate::records::{self, Cause, Position};
 use crate::tree::{self, Described, decode};
 use crate::wire::Span;
 
-const NO_RUNS: &str = "this event file has no run with a trace or a cost graph. For Keras or \
-    tf.function, record a profile and give its log directory; for a Session, write the \
-    RunMetadata of a full trace with FileWriter.add_run_metadata";
+const NO_PROFILE: &str = "this event file has summaries, but no times of ops: record a profile, \
+    as with TensorBoard(profile_batch=...) in Keras, and give its log directory";
+const NO_RUNS: &str = "this event file has no run with a trace or a cost graph: give the log \
+    directory of a profile, or write a Session's RunMetadata (FULL_TRACE, or build_cost_model) \
+    with FileWriter.add_run_metadata";
 
 /// Which run of an event file to read. Of those that match, it is the last with a cost graph, or
 /// else the last with a trace.
@@ -84,7 +86,19 @@ pub fn read(source: Source, which: &Selection, options: &Options) -> Result<Inpu
             }
         }
     }
-    let run = chosen.ok_or_else(|| Error::unusable(&name, no_run(others, any_matched)))?;
+    let Some(run) = chosen else {
+        let why = match (others.is_empty(), any_matched) {
+            (true, true) => NO_TIMES.to_owned(),
+            // Summaries that name their plugin are TensorFlow 2's.
+            (true, false) if !is_run.is_empty() => NO_PROFILE.to_owned(),
+            (true, false) => NO_RUNS.to_owned(),
+            (false, _) => {
+                let runs = abridged(others.into_iter().rev(), ", ");
+                format!("no such run has a trace or a cost graph; these have: {runs}")
+            }
+        };
+        return Err(Error::unusable(&name, why));
+    };
     Ok(Input {
         run: Some((run.tag, run.step)),
         ..Input::new(name, RunMetadata::descriptor(), Contents::new(run.metadata))
@@ -153,15 +167,4 @@ fn check(metadata: &[u8], position: Position, options: &Options) -> Result<(), f
     let checked = files::identify(metadata, &[RunMetadata::descriptor()], options);
     let blame = |error| files::Error::record(position, format!("its run_metadata: {error}"));
     checked.map(drop).map_err(blame)
-}
-
-fn no_run(others: Vec<String>, any_matched: bool) -> String {
-    match (others.is_empty(), any_matched) {
-        (true, true) => NO_TIMES.to_owned(),
-        (true, false) => NO_RUNS.to_owned(),
-        (false, _) => {
-            let runs = abridged(others.into_iter().rev(), ", ");
-            format!("no such run has a trace or a cost graph; these have: {runs}")
-        }
-    }
 }

@@ -226,7 +226,8 @@ impl CostAnalysis {
         };
         let ((groups, total), graph) = (detach(py, rank)??, self.graph.clone());
         let items = lazy!(groups, |(name, value, nodes, row)| {
-            (name, *value, nodes, row.and_then(|row| graph.op(row)))
+            let (op, scope) = row.map_or((None, None), |row| (graph.op(row), graph.scope(row)));
+            (name, *value, nodes, op, scope)
         });
         Ok(Ranking { items, total })
     }

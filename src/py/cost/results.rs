@@ -24,6 +24,7 @@ fn node(graph: &Graph, row: Row, time: Option<cost::Picos>) -> impl for<'py> Int
         op,
         graph.compute_cost(row),
         time.map(Time),
+        graph.scope(row),
     )
 }
 

@@ -15,16 +15,17 @@ T = TypeVar("T")
 UNITS = {"time": "microseconds", "memory": "bytes"}
 # A name this long is given whole only in the first of its faults.
 _LONG_NAME = 256
+_DEPTH = 6
 
 
 class Summary:
-    def __init__(self, graph: CostGraph, by: Clock, limit: int, depth: int) -> None:
+    def __init__(self, graph: CostGraph, by: Clock, limit: int, depth: int | None) -> None:
         self.graph, self.by, self.limit = graph, by, limit
         self.missing: dict[str, CostGraphError] = {}
         """Why each analysis that is missing is."""
         self.devices = graph.top(None, by, "device")
         self.nodes = graph.top(limit, by)
-        self.scopes = graph.top(limit, by, "scope", depth=depth)
+        self.scopes = graph.top(limit, by, "scope", depth=depth or self._telling_depth())
         self.ops = graph.top(limit, by, "op") if graph.has_ops else None
         self.faults = graph.check()
         self.path = self._attempt("Critical path", lambda: graph.critical_path(by))
@@ -32,6 +33,14 @@ class Summary:
         most = graph.top(1, "executions") if graph.has_executions else ()
         repeats = any(node.value > len(graph.step_times) for node in most)
         self.repeated = graph.top(limit, "total_time") if repeats else None
+
+    def _telling_depth(self) -> int:
+        """The scopes of a compiled program all start with its own name, which says nothing."""
+        for depth in range(1, _DEPTH) if any(node.scope for node in self.nodes) else ():
+            scopes = self.graph.top(1, self.by, "scope", depth=depth)
+            if scopes[0].value < 0.9 * scopes.total:
+                return depth
+        return 1
 
     def _attempt(self, name: str, analysis: Callable[[], T]) -> T | None:
         try:
