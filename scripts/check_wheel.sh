@@ -6,6 +6,7 @@ set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp "$(dirname "$0")/../examples/mlp_2dev.CostGraphDef.pb" "$scratch/graph.pb"
+cp "$(dirname "$0")/../examples/convnet.RunMetadata.pb" "$scratch/run.pb"
 "$1" -m venv "$scratch/venv"
 bin=$scratch/venv/bin
 [ -d "$bin" ] || bin=$scratch/venv/Scripts
@@ -32,8 +33,10 @@ assert graph.SerializeToString(deterministic=True) == data
 assert pickle.loads(pickle.dumps(graph)) == graph
 assert tfcodec.text_format.Parse(str(graph), tfcodec.CostGraphDef()) == graph
 assert tfcodec.CostGraph.load(graph).critical_path().cost == 44869
+assert sum(tfcodec.to_table(graph.node).to_list("compute_cost")) == 54863
+assert tfcodec.CostGraph.load("run.pb").timing == "traced"
 assert pathlib.Path(tfcodec.__file__).with_name("py.typed").exists()
 print("tfcodec", tfcodec.__version__, "works on Python", platform.python_version())
 END
-    tfcodec cost graph.pb
+    tfcodec cost run.pb
 )

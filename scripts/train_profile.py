@@ -19,8 +19,9 @@ from tfcodec import json_format, text_format
 from tfcodec.descriptor import FieldDescriptor as Field
 
 ROOT = Path(__file__).parent.parent
-COST_GRAPHS = ["false_aliases", "while_v1"]
-RUNS = ["while_2dev", "while_v2"]
+COST_GRAPHS = ["false_aliases"]
+RUNS = ["while_2dev", "while_v2", "two_workers"]
+PROFILES = ["jax_loops", "tf_mixed"]
 RANDOM = random.Random(0)
 
 
@@ -158,10 +159,34 @@ def cost_graph(data: bytes) -> None:
         analyses(data)
 
 
-def analyses(data: bytes) -> None:
-    graph = tfcodec.CostGraph.load(data)
-    _ = graph.nodes, graph.edges, graph.outputs, graph.top(group="scope")
-    _ = graph.critical_path(), graph.peak_memory(), graph.diff(graph)
+def analyses(source: Any, edges: Any = None) -> None:
+    graph = tfcodec.CostGraph.load(source, graph=edges)
+    _ = graph.nodes, graph.edges, graph.outputs, graph.executions, graph.top(group="scope")
+    _ = graph.critical_path().slack, graph.peak_memory(), graph.diff(graph), graph.to_message()
+
+
+def profile(name: str) -> None:
+    path, edges = (
+        ROOT / f"tests/data/profiles/{name}.{kind}.pb.gz" for kind in ("xplane", "GraphDef")
+    )
+    analyses(path, edges if edges.exists() else None)
+    tfcodec.read_profile(path, ["hlo_op", "step_num"])
+
+
+def tables(folder: Path, graph: Any) -> None:
+    tfcodec.from_table(tfcodec.to_table(graph.node), tfcodec.CostGraphDef.Node)
+    examples, events = [tfcodec.Example() for _ in range(2000)], []
+    for step, example in enumerate(examples):
+        feature = example.features.feature
+        feature["label"].int64_list.value.append(RANDOM.getrandbits(12))
+        feature["values"].float_list.value.extend([RANDOM.random()] * RANDOM.randrange(9))
+        feature["text"].bytes_list.value.append(RANDOM.randbytes(RANDOM.randrange(40)))
+        value = {"tag": f"loss/{step % 7}", "simple_value": RANDOM.random()}
+        events.append(tfcodec.Event(step=step, wall_time=step, summary={"value": [value]}))
+    tfcodec.write_records(folder / "examples", examples)
+    tfcodec.write_examples(folder / "again", tfcodec.scan_examples(folder / "examples"))
+    tfcodec.write_records(folder / "events.out.tfevents.1", events)
+    list(tfcodec.scan_scalars(folder))
 
 
 def tensors() -> None:
@@ -208,9 +233,13 @@ def main() -> None:
         for data in graphs:
             exercise(tfcodec.CostGraphDef, data)
             cost_graph(data)
+        for name in PROFILES:
+            profile(name)
         tensors()
     with tempfile.TemporaryDirectory() as folder:
-        files(Path(folder), tfcodec.CostGraphDef.FromString(b"".join(graphs) * 50))
+        graph = tfcodec.CostGraphDef.FromString(b"".join(graphs) * 150)
+        files(Path(folder), graph)
+        tables(Path(folder), graph)
 
 
 if __name__ == "__main__":
