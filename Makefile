@@ -8,7 +8,7 @@ SOURCES := Cargo.toml Cargo.lock $(shell find build protos src -type f)
 	bench-quick bench-file wheel check-wheel clean
 
 demo: $(BUILT)
-	$(BIN)/tfcodec cost examples/mlp_2dev.CostGraphDef.pb
+	$(BIN)/tfcodec cost examples/convnet.RunMetadata.pb
 
 build: $(BUILT)
 
