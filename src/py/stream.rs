@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use pyo3::exceptions::{PyBlockingIOError, PyOSError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyInt};
+use pyo3::types::{PyBool, PyBytes};
 
 use super::errors::wrong_type;
 use super::ffi;
@@ -42,10 +42,10 @@ pub fn write(file: &Bound<PyAny>, bytes: &Bound<PyBytes>) -> PyResult<()> {
     loop {
         let answer = file.call_method1(intern!(py, "write"), (&part,))?;
         // A raw file says how much it took, or None if it would block. Others may say nothing.
-        let taken = match answer.cast_exact::<PyInt>() {
-            Ok(taken) => taken.extract::<usize>()?.min(part.as_bytes().len()),
-            Err(_) if may_refuse(file)? => 0,
-            Err(_) => part.as_bytes().len(),
+        let taken = match answer.extract::<usize>() {
+            Ok(taken) if !answer.is_instance_of::<PyBool>() => taken.min(part.as_bytes().len()),
+            _ if answer.is_none() && may_refuse(file)? => 0,
+            _ => part.as_bytes().len(),
         };
         rest = &rest[taken..];
         if rest.is_empty() {

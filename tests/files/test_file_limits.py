@@ -3,6 +3,7 @@
 import gzip
 import io
 import itertools
+import random
 import re
 from pathlib import Path
 
@@ -41,6 +42,32 @@ def test_max_size_is_exact(name, streams):
         tfcodec.load(io.BytesIO(file), tfcodec.GraphDef, max_size=size - 1)
 
 
+def test_max_size_holds_for_plain_files_and_endless_streams(tmp_path):
+    graph = tfcodec.GraphDef(node=[{"name": "n" * 20_000}])
+    tfcodec.save(graph, tmp_path / "graph")
+    size = graph.ByteSize()
+    with (tmp_path / "graph").open("rb") as file:
+        assert tfcodec.load(file, tfcodec.GraphDef, max_size=size) == graph
+        file.seek(0)
+        for source in (file, tmp_path / "graph", "/dev/zero"):
+            with pytest.raises(tfcodec.DecodeError, match=f"limit of {size - 1} bytes"):
+                tfcodec.load(source, tfcodec.GraphDef, max_size=size - 1)
+
+
+@pytest.mark.parametrize(("opened", "threads"), [(False, 3), (True, 1)])
+@isolated()
+def test_a_large_file_is_read_whole_and_held_once(tmp_path, opened, threads):
+    chunks = [random.Random(seed).randbytes(MB) for seed in range(7)] * 10
+    with (tmp_path / "large").open("wb") as file:
+        file.writelines(tfcodec.BytesList(value=[chunk]).SerializeToString() for chunk in chunks)
+    before = resident_bytes()
+    with (tmp_path / "large").open("rb") as file:
+        loaded = tfcodec.load(file if opened else file.name, tfcodec.BytesList, threads=threads)
+    (tmp_path / "large").unlink()
+    assert peak_bytes() - before < 1.3 * len(chunks) * MB
+    assert loaded.value == chunks
+
+
 @isolated(seconds=30, megabytes=900)
 def test_a_file_within_the_limit_that_does_not_fit_raises_memory_error():
     with pytest.raises(MemoryError):
@@ -69,6 +96,7 @@ def test_records_stream_in_constant_memory_though_some_are_kept(tmp_path, name):
     assert peak_bytes() - before < 20 * MB
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["mlp.CostGraphDef.pb", "weights"])
 @isolated(seconds=60)
 def test_200_mb_of_text_peak_below_twice_their_size(tmp_path, name):

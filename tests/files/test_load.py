@@ -111,7 +111,7 @@ def test_contents_are_not_taken_for_a_path():
 @pytest.mark.parametrize(
     ("message", "wanted"),
     [(MODEL, GraphDef), (GRAPH, CostGraphDef), (REWRITER, CostGraphDef), (COSTS, GraphDef)],
-    ids=lambda it: it.DESCRIPTOR.name,
+    ids=lambda message: message.DESCRIPTOR.name,
 )
 def test_another_type_is_named(format, message, wanted):
     error = refusal(FORMATS[format](message), wanted)
@@ -127,7 +127,9 @@ def test_a_mistyped_field_is_refused_though_from_string_accepts_it():
 
 @pytest.mark.parametrize("cls", [CostGraphDef, None])
 def test_a_newer_schema_loads_and_keeps_its_fields(cls):
-    nodes = (wire.delimited(1, it.SerializeToString() + wire.integer(99, 1)) for it in COSTS.node)
+    nodes = (
+        wire.delimited(1, node.SerializeToString() + wire.integer(99, 1)) for node in COSTS.node
+    )
     data = b"".join(nodes) + wire.delimited(50, b"new")
     graph = load(data, cls)
     assert (type(graph), graph.SerializeToString()) == (CostGraphDef, data)

@@ -202,7 +202,7 @@ def test_messages_of_either_library_and_buffers_are_written():
 def test_a_file_can_be_rewritten_from_its_own_records(tmp_path):
     path = tmp_path / "data.tfrecord"
     write_records(path, map(example, range(50_000)))
-    write_records(path, (it for index, it in enumerate(read_records(path)) if index % 2))
+    write_records(path, (record for index, record in enumerate(read_records(path)) if index % 2))
     assert list(read_records(path)) == list(map(example, range(1, 50_000, 2)))
 
 
@@ -212,7 +212,7 @@ def test_a_failed_write_leaves_a_path_alone_and_an_open_file_with_the_earlier_re
     for target in (path, file):
         with pytest.raises(TypeError, match="a message or bytes, not str"):
             write_records(target, [*RECORDS, "text"])
-    assert [it.read_bytes() for it in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
     assert file.getvalue() == frame(*RECORDS)
 
 
@@ -243,7 +243,7 @@ def test_what_the_file_raises_is_passed_on():
 @pytest.mark.parametrize("name", corpus.names("*.tfrecord*", "*.tfevents"))
 def test_tensorflows_files_are_read_and_written_back_byte_for_byte(name):
     messages = list(read_records(corpus.path(name)))
-    assert {it.DESCRIPTOR.full_name for it in messages} == {corpus.type_name(name)}
+    assert {message.DESCRIPTOR.full_name for message in messages} == {corpus.type_name(name)}
     file = io.BytesIO()
     write_records(file, messages)
     assert file.getvalue() == UNPACK["gzip" if name.endswith(".gz") else "none"](corpus.read(name))

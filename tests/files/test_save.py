@@ -60,7 +60,7 @@ def test_unknown_fields_are_not_lost_unasked(tmp_path, name):
         EncodeError, match=r"number 99 in tensorflow.GraphDef.node\[0\].*drop_unknown"
     ):
         save(GraphDef.FromString(NEWER), tmp_path / name)
-    assert [it.read_bytes() for it in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
 @pytest.mark.parametrize("format", ["text", "json"])
@@ -99,7 +99,7 @@ def test_a_write_that_fails_half_way_leaves_the_old_file_whole(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (len(BINARY) // 2,) * 2)
     with pytest.raises(OSError, match="too large"):
         save(COSTS, tmp_path / "a.pb")
-    assert [it.read_bytes() for it in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
 def test_a_missing_folder_is_reported_under_the_given_name(tmp_path):
