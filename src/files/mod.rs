@@ -6,6 +6,7 @@
 mod binary;
 mod census;
 mod error;
+mod evidence;
 mod foreign;
 mod gunzip;
 mod known;
