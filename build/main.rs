@@ -3,6 +3,7 @@
 mod model;
 mod structs;
 mod tables;
+mod toolchain;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -46,6 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let schema = model::Schema::new(&files);
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    toolchain::probe(&out)?;
     fs::write(out.join("structs.rs"), structs::generate(&schema)?)?;
     fs::write(out.join("tables.rs"), tables::generate(&schema)?)?;
     Ok(())

@@ -39,7 +39,7 @@ pub fn generate(schema: &Schema) -> Result<String, Box<dyn Error>> {
         }
         file.message_type.push(DescriptorProto {
             name: Some(name),
-            field: fields.iter().map(|it| shown(message, it)).collect(),
+            field: fields.iter().map(|field| shown(message, field)).collect(),
             ..Default::default()
         });
     }
@@ -48,11 +48,11 @@ pub fn generate(schema: &Schema) -> Result<String, Box<dyn Error>> {
     let lines = modules.values().flat_map(|code| code.lines());
     // Copying and comparing go through reflection, so keep only prost's own derive.
     let derive = format!("#[derive({RUNTIME}::Message)]");
-    let lines = lines.map(|it| {
-        if it.starts_with("#[derive(") {
+    let lines = lines.map(|line| {
+        if line.starts_with("#[derive(") {
             &derive
         } else {
-            it
+            line
         }
     });
     Ok(lines.collect::<Vec<_>>().join("\n"))

@@ -24,15 +24,20 @@ pub fn generate(schema: &Schema) -> Result<String, fmt::Error> {
             members(file.package(), &file.message_type, &file.enum_type),
         )?;
     }
-    for it in &schema.enums {
-        let values = it.proto.value.iter().map(|it| (it.name(), it.number()));
+    for item in &schema.enums {
+        let values = item
+            .proto
+            .value
+            .iter()
+            .map(|value| (value.name(), value.number()));
         writeln!(
             out,
-            "static {}: EnumType = EnumType {{ full_name: {:?}, file: &{}, values: &{:?} }};",
-            static_name(&it.full_name),
-            it.full_name,
-            static_name(it.file.name()),
+            "static {}: EnumType = EnumType {{ full_name: {:?}, file: &{}, values: &{:?}, has_aliases: {} }};",
+            static_name(&item.full_name),
+            item.full_name,
+            static_name(item.file.name()),
             values.collect::<Vec<_>>(),
+            (item.proto.options.as_ref()).is_some_and(|options| options.allow_alias()),
         )?;
     }
     let mut first_field = 0;
@@ -40,9 +45,9 @@ pub fn generate(schema: &Schema) -> Result<String, fmt::Error> {
         write_message(&mut out, schema, message, id, first_field)?;
         first_field += message.proto.field.len();
     }
-    let files = references(schema.files.iter().map(|it| it.name()));
-    let enums = references(schema.enums.iter().map(|it| &it.full_name));
-    let messages = references(schema.messages.iter().map(|it| &it.full_name));
+    let files = references(schema.files.iter().map(|file| file.name()));
+    let enums = references(schema.enums.iter().map(|item| &item.full_name));
+    let messages = references(schema.messages.iter().map(|item| &item.full_name));
     writeln!(out, "pub static FILES: &[&File] = {files};")?;
     writeln!(out, "pub static ENUMS: &[&EnumType] = {enums};")?;
     writeln!(out, "pub static MESSAGES: &[&MessageType] = {messages};")?;
@@ -57,7 +62,7 @@ pub fn generate(schema: &Schema) -> Result<String, fmt::Error> {
 
 fn references(names: impl Iterator<Item = impl AsRef<str>>) -> String {
     let names: Vec<_> = names
-        .map(|it| format!("&{}", static_name(it.as_ref())))
+        .map(|name| format!("&{}", static_name(name.as_ref())))
         .collect();
     format!("&[{}]", names.join(", "))
 }
@@ -65,19 +70,46 @@ fn references(names: impl Iterator<Item = impl AsRef<str>>) -> String {
 fn members(scope: &str, messages: &[DescriptorProto], enums: &[EnumDescriptorProto]) -> String {
     format!(
         "messages: {}, enums: {}",
-        references(messages.iter().map(|it| format!("{scope}.{}", it.name()))),
-        references(enums.iter().map(|it| format!("{scope}.{}", it.name()))),
+        references(
+            messages
+                .iter()
+                .map(|item| format!("{scope}.{}", item.name()))
+        ),
+        references(enums.iter().map(|item| format!("{scope}.{}", item.name()))),
     )
 }
 
 /// The union of the fields' bits, as `schema::bit` assigns them.
 fn bits<'a>(fields: impl Iterator<Item = &'a FieldDescriptorProto>) -> String {
-    let bits: Vec<_> = fields.map(|it| format!("bit({})", it.number())).collect();
+    let bits: Vec<_> = fields
+        .map(|field| format!("bit({})", field.number()))
+        .collect();
     if bits.is_empty() {
         "0".into()
     } else {
         bits.join(" | ")
     }
+}
+
+/// The call that offers a field to a pass.
+fn step(message: &Message, field: &FieldDescriptorProto) -> String {
+    let method = match field.r#type() {
+        Type::Message => format!("message::<{}>", struct_name(field.type_name())),
+        _ => "scalar".into(),
+    };
+    let kind = match field.r#type() {
+        Type::String if !message.is_proto3() => Type::Bytes,
+        other => other,
+    };
+    let (repeated, packed) = (field.label() == Label::Repeated, message.is_packed(field));
+    format!(
+        "pass.{method}(Step {{ number: {}, kind: Kind::{kind:?}, packed: {packed}, repeats: {}, \
+         may_be_zero: {}, oneof: {} }})?;\n",
+        field.number(),
+        repeated && !packed,
+        repeated || message.has_presence(field) || message.is_map_entry(),
+        field.oneof_index.map_or(0, |index| 1_u64 << (index % 64)),
+    )
 }
 
 fn write_message(
@@ -92,55 +124,50 @@ fn write_message(
         static_name(&message.full_name),
     );
     let proto = message.proto;
-    let guarded = (proto.field.iter())
-        .filter(|it| it.oneof_index.is_some() || (message.has_presence(it) && is_number(it)));
-    let mut fields: Vec<_> = proto.field.iter().enumerate().collect();
-    fields.sort_by_key(|(_, it)| it.number());
-    let steps = fields.iter().map(|(_, it)| {
-        let kind = if message.is_packed(it) {
-            Type::Bytes
-        } else {
-            it.r#type()
-        };
-        let repeats = it.label() == Label::Repeated && !message.is_packed(it);
-        format!(
-            "if let Err(it) = pass.field({}, Kind::{kind:?}.wire_type(), {repeats}) \
-             {{ return Err(it.rare()); }}\n",
-            it.number()
-        )
+    let guarded = (proto.field.iter()).filter(|field| {
+        field.oneof_index.is_some() || (message.has_presence(field) && is_number(field))
     });
+    let mut fields: Vec<_> = proto.field.iter().enumerate().collect();
+    fields.sort_by_key(|(_, field)| field.number());
+    let steps = fields.iter().map(|(_, field)| step(message, field));
     writeln!(
         out,
-        "impl Described for {name} {{ type Repeated = {}; const GUARDED: u64 = {}; \
+        "// SAFETY: the table is this struct's alone.\n\
+         unsafe impl Described for {name} {{ type Repeated = {}; const GUARDED: u64 = {}; \
+         const IS_MAP_ENTRY: bool = {}; const IS_SMALL: bool = {}; \
          #[inline] fn descriptor() -> &'static MessageType {{ &{table} }} \
-         #[inline(always)] #[allow(unused_variables)] \
-         fn in_order(pass: &mut impl InOrder) -> Result<(), Fault> {{ {} Ok(()) }} }}",
+         #[cfg_attr(not(debug_assertions), inline(always))] #[allow(unused_variables)] \
+         fn in_order(pass: &mut impl InOrder) -> Option<()> {{ {} Some(()) }} }}",
         if message.is_map_entry() {
             "Map"
         } else {
             "List"
         },
         bits(guarded),
+        message.is_map_entry(),
+        schema.is_small(message),
         steps.collect::<String>(),
     )?;
 
-    let numbers: Vec<_> = fields.iter().map(|(_, it)| it.number()).collect();
+    let numbers: Vec<_> = fields.iter().map(|(_, field)| field.number()).collect();
     writeln!(
         out,
         "static {table}: MessageType = MessageType {{ id: {id}, full_name: {:?}, file: &{}, \
          is_map_entry: {}, {}, codec: Codec::of::<{name}>(), by_bit: positions_by_bit(&{numbers:?}), \
-         reserved_names: &{:?}, oneofs: &[",
+         nesting: {}, unsettled: {}, reserved_names: &{:?}, oneofs: &[",
         message.full_name,
         static_name(message.file.name()),
         message.is_map_entry(),
         members(&message.full_name, &proto.nested_type, &proto.enum_type),
+        bits((proto.field.iter()).filter(|field| field.r#type() == Type::Message)),
+        bits((proto.field.iter()).filter(|field| schema.is_unsettled(message, field))),
         proto.reserved_name,
     )?;
     for (index, oneof) in (0..).zip(&proto.oneof_decl) {
         let members = proto
             .field
             .iter()
-            .filter(|it| it.oneof_index == Some(index));
+            .filter(|field| field.oneof_index == Some(index));
         writeln!(
             out,
             "Oneof {{ name: {:?}, bits: {} }},",
@@ -162,7 +189,7 @@ fn write_message(
         };
         writeln!(
             out,
-            "Field {{ id: {}, name: {:?}, json_name: {:?}, number: {}, kind: Kind::{:?}, \
+            "Field {{ id: {}, name: {:?}, json_name: {:?}, number: {}, bit: bit({3}), kind: Kind::{:?}, \
              label: Label::{label}, packed: {}, deprecated: {}, oneof: {:?}, message: {}, \
              enumeration: {}, place: place!({name}, r#{}, {table}) }},",
             first_field + index,
@@ -171,7 +198,10 @@ fn write_message(
             field.number(),
             field.r#type(),
             message.is_packed(field),
-            field.options.as_ref().is_some_and(|it| it.deprecated()),
+            field
+                .options
+                .as_ref()
+                .is_some_and(|options| options.deprecated()),
             field.oneof_index,
             target(Type::Message),
             target(Type::Enum),

@@ -1,7 +1,7 @@
 //! What the generated tables say about each file, message, field and enum.
 
-use crate::proto::{ENUMS, MESSAGES};
 use crate::tree::{Codec, Place};
+pub use crate::wire::Kind;
 use crate::wire::WireType;
 
 pub struct File {
@@ -20,20 +20,30 @@ pub struct EnumType {
     pub file: &'static File,
     /// In declaration order.
     pub values: &'static [(&'static str, i32)],
+    /// Whether two names have one number. The first then stands for it.
+    pub(crate) has_aliases: bool,
 }
 
 impl EnumType {
-    pub fn find(full_name: &str) -> Option<&'static Self> {
-        let found = ENUMS.binary_search_by_key(&full_name, |it| it.full_name);
-        found.ok().map(|index| ENUMS[index])
-    }
-
     pub fn name_of(&self, number: i32) -> Option<&'static str> {
-        self.values.iter().find(|it| it.1 == number).map(|it| it.0)
+        // Most enums count from zero.
+        if let Some(&(name, value)) = self.values.get(number as usize)
+            && value == number
+            && !self.has_aliases
+        {
+            return Some(name);
+        }
+        self.values
+            .iter()
+            .find(|value| value.1 == number)
+            .map(|value| value.0)
     }
 
     pub fn number_of(&self, name: &str) -> Option<i32> {
-        self.values.iter().find(|it| it.0 == name).map(|it| it.1)
+        self.values
+            .iter()
+            .find(|value| value.0 == name)
+            .map(|value| value.1)
     }
 }
 
@@ -51,6 +61,11 @@ pub struct MessageType {
     pub messages: &'static [&'static MessageType],
     pub enums: &'static [&'static EnumType],
     pub(crate) by_bit: [u8; 64],
+    /// The [`bit`] of each field that holds messages.
+    pub(crate) nesting: u64,
+    /// The [`bit`] of each field that is, or can hold, a map or a packed run of varints. All others
+    /// are canonical if they are in regular form.
+    pub(crate) unsettled: u64,
     pub(crate) codec: Codec,
 }
 
@@ -75,11 +90,6 @@ pub(crate) const fn positions_by_bit(numbers: &[u32]) -> [u8; 64] {
 }
 
 impl MessageType {
-    pub fn find(full_name: &str) -> Option<&'static Self> {
-        let found = MESSAGES.binary_search_by_key(&full_name, |it| it.full_name);
-        found.ok().map(|index| MESSAGES[index])
-    }
-
     /// The name without its package: `CostGraphDef.Node`.
     pub fn qualified_name(&self) -> &'static str {
         &self.full_name[self.file.package.len() + 1..]
@@ -90,8 +100,16 @@ impl MessageType {
         if number < LAST_BIT {
             return self.fields.get(usize::from(self.by_bit[number as usize]));
         }
-        let found = self.fields.binary_search_by_key(&number, |it| it.number);
+        let found = self
+            .fields
+            .binary_search_by_key(&number, |field| field.number);
         found.ok().map(|index| &self.fields[index])
+    }
+
+    /// The field that a record with this tag belongs to.
+    #[inline]
+    pub fn field_taking(&self, number: u32, wire_type: WireType) -> Option<&'static Field> {
+        self.field(number).filter(|field| field.accepts(wire_type))
     }
 
     #[inline]
@@ -104,7 +122,9 @@ impl MessageType {
     }
 
     pub fn oneof_named(&self, name: &[u8]) -> Option<usize> {
-        self.oneofs.iter().position(|it| it.name.as_bytes() == name)
+        self.oneofs
+            .iter()
+            .position(|oneof| oneof.name.as_bytes() == name)
     }
 
     /// The fields whose [`bit`] is in `bits`, in order of number.
@@ -145,6 +165,8 @@ pub struct Field {
     pub name: &'static str,
     pub json_name: &'static str,
     pub number: u32,
+    /// The [`bit`] of `number`.
+    pub(crate) bit: u64,
     pub kind: Kind,
     pub label: Label,
     pub packed: bool,
@@ -181,12 +203,18 @@ impl Field {
         &self.message_type().fields[1]
     }
 
+    /// The field's [`bit`], or zero if others may share it.
+    #[inline]
+    pub(crate) fn sole_bit(&self) -> u64 {
+        self.bit & !bit(LAST_BIT)
+    }
+
     /// The bits of the fields that decide this one's value: its own, or those of its oneof.
     #[inline]
     pub fn bits(&self) -> u64 {
         match self.oneof {
             Some(oneof) => self.owner().oneofs[oneof].bits,
-            None => bit(self.number),
+            None => self.bit,
         }
     }
 
@@ -206,27 +234,4 @@ pub enum Label {
     Optional,
     Repeated,
     Map,
-}
-
-/// A field's declared type, numbered as in `descriptor.proto`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Double = 1,
-    Float = 2,
-    Int64 = 3,
-    Uint64 = 4,
-    Int32 = 5,
-    Fixed64 = 6,
-    Fixed32 = 7,
-    Bool = 8,
-    /// Valid UTF-8, except in proto2 files.
-    String = 9,
-    Message = 11,
-    Bytes = 12,
-    Uint32 = 13,
-    Enum = 14,
-    Sfixed32 = 15,
-    Sfixed64 = 16,
-    Sint32 = 17,
-    Sint64 = 18,
 }

@@ -45,7 +45,7 @@ pub fn check_binary(message: &Snapshot) {
         "encoding is stable"
     );
     // The result is not asserted, as a NaN differs from itself.
-    equal(message, &once).expect("a message within the limits");
+    equal(&node(message), &node(&once)).expect("a message within the limits");
 
     let merged = node(message);
     drop(merged.write());

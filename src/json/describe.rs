@@ -8,7 +8,7 @@ use super::times::{Parts, Time};
 use super::{Error, has_own_form, wrapped};
 use crate::reflect::{Contents, Item, Snapshot, Value, View};
 use crate::schema::{Field, Label};
-use crate::syntax::order::sorted_entries;
+use crate::syntax::order::{Entries, sort_entries};
 use crate::syntax::{Quoted, any, no_type};
 use crate::wire::Scalar;
 
@@ -105,7 +105,7 @@ impl Walk {
         })?
     }
 
-    #[inline(always)]
+    #[inline]
     fn members<S: Sink>(
         &self,
         view: View,
@@ -116,7 +116,7 @@ impl Walk {
             return self.arranged_members(view, object, sink);
         }
         view.try_each(
-            #[inline(always)]
+            #[inline]
             |field, contents| self.member(view, (field, contents), object, sink),
         )
     }
@@ -131,18 +131,18 @@ impl Walk {
         let mut fields: SmallVec<[_; 16]> = view.fields().collect();
         if self.mapping.always_print_fields_with_no_presence {
             let (present, all) = (fields.len(), view.ty().fields.iter());
-            fields.extend(all.filter(|it| it.label != Label::Optional && !view.has(it)));
-            fields[present..].sort_unstable_by_key(|it| it.id);
+            fields.extend(all.filter(|field| field.label != Label::Optional && !view.has(field)));
+            fields[present..].sort_unstable_by_key(|field| field.id);
         }
         if self.mapping.sort_keys {
-            fields.sort_unstable_by_key(|it| self.key(it).text());
+            fields.sort_unstable_by_key(|field| self.key(field).text());
         }
         fields
             .iter()
-            .try_for_each(|it| self.member(view, (it, view.contents(it)), object, sink))
+            .try_for_each(|field| self.member(view, (field, view.contents(field)), object, sink))
     }
 
-    #[inline(always)]
+    #[inline]
     fn key(&self, field: &'static Field) -> Key<'static> {
         match self.mapping.preserving_proto_field_name {
             true => Key::DeclaredName(field),
@@ -150,7 +150,7 @@ impl Walk {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn member<S: Sink>(
         &self,
         view: View,
@@ -162,14 +162,14 @@ impl Walk {
         let made = sink.member(
             object,
             key,
-            #[inline(always)]
+            #[inline]
             |sink| match contents {
                 Contents::One(item) => self.item(field, &item, sink),
-                Contents::Many(_) => self.list(view, field, sink),
+                Contents::Many => self.list(view, field, sink),
                 Contents::Map => self.map(view, field, sink),
             },
         );
-        made.map_err(|it| it.in_field(key.text()))
+        made.map_err(|error| error.in_field(key.text()))
     }
 
     fn list<S: Sink>(&self, view: View, field: &Field, sink: &mut S) -> Result<S::Value, Error> {
@@ -182,10 +182,10 @@ impl Walk {
         for item in view.items(field) {
             let made = sink.element(
                 &mut array,
-                #[inline(always)]
+                #[inline]
                 |sink| self.item(field, &item, sink),
             );
-            made.map_err(|it| it.in_element(index))?;
+            made.map_err(|error| error.in_element(index))?;
             index += 1;
         }
         sink.end_array(array)
@@ -193,21 +193,22 @@ impl Walk {
 
     #[inline(never)]
     fn map<S: Sink>(&self, view: View, field: &Field, sink: &mut S) -> Result<S::Value, Error> {
-        let (key_field, mut entries) = (field.map_key(), sorted_entries(view, field));
+        let (key_field, mut entries) = (field.map_key(), Entries::new());
+        sort_entries(view, field, &mut entries);
         if self.mapping.sort_keys && key_field.kind.is_number() {
-            entries.sort_by_cached_key(|it| key_text(key_field, it.0).ok());
+            entries.sort_by_cached_key(|entry| key_text(key_field, entry.0).ok());
         }
         let mut object = sink.object();
         for (key, value) in &entries {
             let key = key_text(key_field, *key)?;
             let value = |sink: &mut S| self.item(field.map_value(), value, sink);
             let made = sink.member(&mut object, Key::Other(&key), value);
-            made.map_err(|it| it.in_entry(&key))?;
+            made.map_err(|error| error.in_entry(&key))?;
         }
         Ok(sink.end_object(object))
     }
 
-    #[inline(always)]
+    #[inline]
     fn item<S: Sink>(&self, field: &Field, item: &Item, sink: &mut S) -> Result<S::Value, Error> {
         let scalar = match item {
             Item::Message(message) => return self.message(message, sink),
@@ -241,7 +242,7 @@ impl Walk {
                 let ty = field
                     .enumeration
                     .filter(|_| !self.mapping.use_integers_for_enums);
-                match ty.and_then(|it| it.name_of(number)) {
+                match ty.and_then(|ty| ty.name_of(number)) {
                     Some(name) => sink.word(name),
                     None => sink.integer(number < 0, number.unsigned_abs().into(), false),
                 }
@@ -280,14 +281,14 @@ impl Walk {
                 .checked_sub(1)
                 .ok_or_else(|| Error::new(any::too_many()))?;
             let inner = Self { anys, ..*self };
-            sink.member(&mut object, Key::Other("@type"), |it| {
-                Ok(it.string(url.as_bytes()))
+            sink.member(&mut object, Key::Other("@type"), |sink| {
+                Ok(sink.string(url.as_bytes()))
             })?;
             if has_own_form(ty) {
-                sink.member(&mut object, Key::Other("value"), |it| {
-                    inner.message(&payload, it)
+                sink.member(&mut object, Key::Other("value"), |sink| {
+                    inner.message(&payload, sink)
                 })
-                .map_err(|it| it.in_field("value"))?;
+                .map_err(|error| error.in_field("value"))?;
             } else {
                 payload.read(|view| inner.arranged_members(view, &mut object, sink))??;
             }

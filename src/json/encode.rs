@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::describe::key_text;
 use super::times::{Parts, Time};
 use super::{Error, has_own_form, is_bare, scalars};
+use crate::interrupt;
 use crate::reflect::Draft;
 use crate::schema::{Field, Kind, Label, MessageType};
-use crate::syntax::{Given, Level, Quoted, any, names, no_field, no_type, too_deep};
+use crate::syntax::{Given, Level, Pace, Quoted, any, names, no_field, no_type, too_deep};
 use crate::wire::{DEFAULT_DEPTH, MAX_DEPTH, Scalar};
 
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +86,8 @@ pub fn encode(
 ) -> Result<Encoded, Error> {
     let mut encoder = Encoder {
         draft,
+        pace: Pace::default(),
+        skipped: 0,
         steps: Vec::new(),
         keys: Vec::new(),
         key_bytes: Vec::new(),
@@ -100,6 +103,9 @@ pub fn encode(
 
 struct Encoder {
     draft: Draft,
+    pace: Pace,
+    /// How many values were passed over.
+    skipped: usize,
     steps: Vec<Step>,
     /// The keys of the maps that are open: a number, or a range of `key_bytes`.
     keys: Vec<Scalar<Range<usize>>>,
@@ -128,7 +134,7 @@ impl Encoder {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn object(&mut self, ty: &'static MessageType, source: &mut impl Source, level: Level) -> Done {
         match any::is_any(ty) {
             true => self.any(ty, source, level),
@@ -150,17 +156,20 @@ impl Encoder {
             let Token::String(key) = key else {
                 return Err(key.instead_of("a field name"));
             };
-            let found = names::search(ty.fields, &mut next, |it| it.json_name == key);
-            let found = found.map(|it| (it, it.json_name));
-            let found = found.or_else(|| ty.field_named(key.as_bytes()).map(|it| (it, it.name)));
+            let found = names::search(ty.fields, &mut next, |field| field.json_name == key);
+            let found = found.map(|field| (field, field.json_name));
+            let found = found.or_else(|| {
+                ty.field_named(key.as_bytes())
+                    .map(|field| (field, field.name))
+            });
             let Some((field, key)) = found else {
                 match key {
                     "@type" if take(&mut packed) => {}
                     _ if self.lenient => {}
                     _ if key.contains('_') => {
-                        return Err(Error::new(no_field(ty, key, |it| it.name)));
+                        return Err(Error::new(no_field(ty, key, |field| field.name)));
                     }
-                    _ => return Err(Error::new(no_field(ty, key, |it| it.json_name))),
+                    _ => return Err(Error::new(no_field(ty, key, |field| field.json_name))),
                 }
                 self.skip(source, level)?;
                 continue;
@@ -171,7 +180,7 @@ impl Encoder {
             named.add(field);
             let outcome = self
                 .field(field, source, level)
-                .map_err(|it| it.in_field(key))?;
+                .map_err(|error| error.in_field(key))?;
             if field.oneof.is_some() && outcome == Outcome::Written {
                 if let Some(rival) = set.rival(field) {
                     let message = format!(
@@ -186,7 +195,7 @@ impl Encoder {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn field(
         &mut self,
         field: &'static Field,
@@ -218,8 +227,9 @@ impl Encoder {
                 let (mut array, mut index) = (source.array(), 0);
                 while source.element(&mut array)? {
                     self.element(field, source, level)
-                        .map_err(|it| it.in_element(index))?;
+                        .map_err(|error| error.in_element(index))?;
                     index += 1;
+                    self.pace.reach(self.draft.size());
                 }
             }
             (other, Label::Map) => return Err(other.instead_of("an object")),
@@ -228,7 +238,7 @@ impl Encoder {
         Ok(Outcome::Written)
     }
 
-    #[inline(always)]
+    #[inline]
     fn element(
         &mut self,
         field: &'static Field,
@@ -241,7 +251,7 @@ impl Encoder {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn value(
         &mut self,
         field: &'static Field,
@@ -269,7 +279,7 @@ impl Encoder {
         Ok(Outcome::Written)
     }
 
-    #[inline(always)]
+    #[inline]
     fn step(&mut self, level: Level, step: Step) {
         if !level.fresh {
             self.steps.push(step);
@@ -289,7 +299,7 @@ impl Encoder {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn scalar(&mut self, field: &Field, token: Token, level: Level) -> Result<Outcome, Error> {
         match (field.kind, token) {
             (Kind::String | Kind::Bytes, Token::String("")) if level.omits_zero(field) => {}
@@ -319,6 +329,7 @@ impl Encoder {
             (field.map_key(), self.keys.len(), self.key_bytes.len());
         let mut object = source.object()?;
         while let Some(token) = source.key(&mut object)? {
+            self.pace.reach(self.draft.size());
             let mark = self.draft.open(field);
             let key = match (key_field.kind, token) {
                 (Kind::String, Token::String(text)) => {
@@ -337,7 +348,7 @@ impl Encoder {
                 level.descend(true, |level| self.element(field.map_value(), source, level));
             match outcome.ok_or_else(|| self.too_deep())? {
                 Ok(Outcome::Written) => self.draft.close(mark),
-                Ok(_) => self.draft.abandon(field, mark),
+                Ok(_) => self.draft.abandon(mark),
                 Err(error) => {
                     return Err(
                         error.in_entry(&key_text(key_field, stored(&key, &self.key_bytes))?)
@@ -353,7 +364,7 @@ impl Encoder {
         });
         if let Some(pair) = keys
             .windows(2)
-            .find(|it| stored(&it[0], bytes) == stored(&it[1], bytes))
+            .find(|pair| stored(&pair[0], bytes) == stored(&pair[1], bytes))
         {
             return Err(given_twice(&key_text(key_field, stored(&pair[0], bytes))?));
         }
@@ -384,7 +395,11 @@ impl Encoder {
     }
 
     /// Looks ahead for the `@type` of an object, which need not be its first key.
-    fn type_url(&self, source: &mut impl Source, level: Level) -> Result<Option<String>, Error> {
+    fn type_url(
+        &mut self,
+        source: &mut impl Source,
+        level: Level,
+    ) -> Result<Option<String>, Error> {
         let mut object = source.object()?;
         while let Some(key) = source.key(&mut object)? {
             if let Token::String("@type") = key {
@@ -410,7 +425,7 @@ impl Encoder {
             match key {
                 Token::String("value") if !replace(&mut filled, true) => {
                     self.root(ty, source, level)
-                        .map_err(|it| it.in_field("value"))?;
+                        .map_err(|error| error.in_field("value"))?;
                 }
                 Token::String("@type") if !replace(&mut typed, true) => self.skip(source, level)?,
                 Token::String(key @ ("value" | "@type")) => return Err(given_twice(key)),
@@ -427,7 +442,9 @@ impl Encoder {
         }
     }
 
-    fn skip(&self, source: &mut impl Source, level: Level) -> Done {
+    fn skip(&mut self, source: &mut impl Source, level: Level) -> Done {
+        self.skipped += 1;
+        interrupt::check_at(self.skipped);
         let is_object = match source.token()? {
             Token::Object => true,
             Token::Array => false,

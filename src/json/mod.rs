@@ -22,7 +22,7 @@ use crate::schema::{Field, MessageType};
 use crate::syntax::any::is_any;
 
 /// The one field of a wrapper type such as `Int32Value`, which stands for the whole message.
-#[inline(always)]
+#[inline]
 fn wrapped(ty: &MessageType) -> Option<&'static Field> {
     (ty.file.path == "google/protobuf/wrappers.proto").then(|| &ty.fields[0])
 }

@@ -10,7 +10,7 @@ use crate::wire::Span;
 
 /// The message that `input` describes, as valid bytes.
 pub fn parse(ty: &'static MessageType, input: &str, options: &ParseOptions) -> Result<Span, Error> {
-    encode_text(ty, input, options, true).map(|it| Draft::span(it.bytes))
+    encode_text(ty, input, options, true).map(|encoded| Draft::span(encoded.bytes))
 }
 
 /// [`encode`] for JSON text.
@@ -29,8 +29,11 @@ pub fn encode_text(
     };
     let draft = Draft::with_capacity(text.len() / 4 + 32);
     let encoded = encode(ty, &mut reader, draft, options, fresh);
-    let encoded = encoded.map_err(|it| it.at(reader.position()))?;
-    reader.jiter.finish().map_err(|it| malformed(text, it))?;
+    let encoded = encoded.map_err(|error| error.at(reader.position()))?;
+    reader
+        .jiter
+        .finish()
+        .map_err(|error| malformed(text, error))?;
     Ok(encoded)
 }
 
@@ -72,10 +75,10 @@ impl Source for Reader<'_> {
     type Object = bool;
     type Array = bool;
 
-    #[inline(always)]
+    #[inline]
     fn token(&mut self) -> Result<Token<'_>, Error> {
         let text = self.text;
-        let peek = self.jiter.peek().map_err(|it| malformed(text, it))?;
+        let peek = self.jiter.peek().map_err(|error| malformed(text, error))?;
         (self.start, self.at_key) = (self.jiter.current_index(), false);
         let token = match peek {
             Peek::Object => Ok(Token::Object),
@@ -85,37 +88,37 @@ impl Source for Reader<'_> {
             Peek::Null => self.jiter.known_null().map(|()| Token::Null),
             _ => self.jiter.known_number_bytes(peek).map(Token::Number),
         };
-        token.map_err(|it| malformed(text, it))
+        token.map_err(|error| malformed(text, error))
     }
 
-    #[inline(always)]
+    #[inline]
     fn object(&mut self) -> Result<bool, Error> {
         Ok(false)
     }
 
-    #[inline(always)]
+    #[inline]
     fn key(&mut self, entered: &mut bool) -> Result<Option<Token<'_>>, Error> {
         (self.start, self.at_key) = (self.jiter.current_index(), true);
         let key = match std::mem::replace(entered, true) {
             true => self.jiter.next_key(),
             false => self.jiter.known_object(),
         };
-        key.map(|it| it.map(Token::String))
-            .map_err(|it| malformed(self.text, it))
+        key.map(|key| key.map(Token::String))
+            .map_err(|error| malformed(self.text, error))
     }
 
-    #[inline(always)]
+    #[inline]
     fn array(&mut self) -> bool {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn element(&mut self, entered: &mut bool) -> Result<bool, Error> {
         let next = match std::mem::replace(entered, true) {
             true => self.jiter.array_step(),
             false => self.jiter.known_array(),
         };
-        next.map(|it| it.is_some())
-            .map_err(|it| malformed(self.text, it))
+        next.map(|peek| peek.is_some())
+            .map_err(|error| malformed(self.text, error))
     }
 }

@@ -37,7 +37,7 @@ impl Token<'_> {
 }
 
 /// The stored form of a number, a bool or an enum value. If `lenient`, an unknown name is `None`.
-#[inline(always)]
+#[inline]
 pub fn number(field: &Field, token: Token, lenient: bool) -> Result<Option<u64>, Error> {
     Ok(Some(match (field.kind, token) {
         (Kind::Float | Kind::Double, _) => float(field, token)?,
@@ -65,7 +65,7 @@ pub fn key(field: &Field, token: Token) -> Result<u64, Error> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn integer(field: &Field, token: Token) -> Result<u64, Error> {
     let value = match token {
         Token::Number(text) => integer_in(text),
@@ -81,12 +81,13 @@ fn integer(field: &Field, token: Token) -> Result<u64, Error> {
         .ok_or_else(|| token.out_of_range(field))
 }
 
-#[inline(always)]
+#[inline]
 fn integer_in(text: &[u8]) -> Option<i128> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
-    let push = |value: i64, it: &u8| {
-        it.is_ascii_digit()
-            .then(|| value * 10 + i64::from(it - b'0'))
+    let push = |value: i64, digit: &u8| {
+        digit
+            .is_ascii_digit()
+            .then(|| value * 10 + i64::from(digit - b'0'))
     };
     if (1..=18).contains(&digits.len())
         && let Some(value) = digits.iter().try_fold(0, push)
@@ -113,8 +114,9 @@ fn exact_integer(text: &str) -> Option<i128> {
         (sign, text.strip_prefix(['-', '+']).unwrap_or(text))
     }
     fn value(digits: &str) -> Option<i128> {
-        let push =
-            |value: i128, it: char| Some((value * 10 + i128::from(it.to_digit(10)?)).min(HUGE));
+        let push = |value: i128, digit: char| {
+            Some((value * 10 + i128::from(digit.to_digit(10)?)).min(HUGE))
+        };
         digits.chars().try_fold(0, push)
     }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
@@ -129,7 +131,7 @@ fn exact_integer(text: &str) -> Option<i128> {
     match value(significant)? {
         0 => Some(0),
         _ if zeros < 0 => None,
-        start => Some(sign * (0..zeros.min(20)).fold(start, |it, _| (it * 10).min(HUGE))),
+        start => Some(sign * (0..zeros.min(20)).fold(start, |value, _| (value * 10).min(HUGE))),
     }
 }
 
@@ -140,7 +142,7 @@ fn float(field: &Field, token: Token) -> Result<u64, Error> {
         Token::String(text) => {
             let value = fast_float2::parse(text)
                 .ok()
-                .filter(|it: &f64| !it.is_nan());
+                .filter(|value: &f64| !value.is_nan());
             (value, text.contains(['i', 'I']))
         }
         Token::Integer(value) => (Some(value as f64), false),
@@ -170,7 +172,7 @@ pub fn base64(text: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
         other => *other,
     });
     let mut standard: Vec<_> = standard.collect();
-    while standard.pop_if(|it| *it == b'=').is_some() {}
+    while standard.pop_if(|byte| *byte == b'=').is_some() {}
     let bytes = base64_simd::forgiving_decode_inplace(&mut standard);
     out.extend_from_slice(bytes.map_err(|_| Error::new("the string is not valid base64"))?);
     Ok(())

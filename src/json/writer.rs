@@ -2,6 +2,7 @@
 
 use super::{Error, Key, Mapping, Sink, describe};
 use crate::reflect::Snapshot;
+use crate::syntax::Pace;
 use crate::syntax::names;
 use crate::syntax::output::{Output, all_bytes};
 
@@ -25,7 +26,7 @@ impl Default for PrintOptions {
 }
 
 pub fn print(message: &Snapshot, options: &PrintOptions) -> Result<String, Error> {
-    print_utf8(message, options).map(|it| String::from_utf8(it).expect("only UTF-8 is written"))
+    print_utf8(message, options).map(|text| String::from_utf8(text).expect("only UTF-8 is written"))
 }
 
 /// As [`print`], for a caller that decodes the text itself.
@@ -35,9 +36,10 @@ pub fn print_utf8(message: &Snapshot, options: &PrintOptions) -> Result<Vec<u8>,
         out: Vec::with_capacity(message.span.len() * 8 + 128),
         unit,
         spaces: unit
-            .filter(|it| it.bytes().all(|it| it == b' '))
+            .filter(|unit| unit.bytes().all(|byte| byte == b' '))
             .map(str::len),
         level: 0,
+        pace: Pace::default(),
         ensure_ascii: options.ensure_ascii,
     };
     describe(message, options.mapping, &mut writer)?;
@@ -50,6 +52,7 @@ struct Writer<'a> {
     /// The length of `unit`, if it is all spaces.
     spaces: Option<usize>,
     level: usize,
+    pace: Pace,
     ensure_ascii: bool,
 }
 
@@ -61,9 +64,9 @@ const NEW_LINE: [u8; 32] = {
 
 impl Writer<'_> {
     /// Starts a line, if there are lines; if not, writes `instead`.
-    #[inline(always)]
+    #[inline]
     fn new_line(&mut self, instead: &str) {
-        match (self.spaces.map(|it| it * self.level + 1), self.unit) {
+        match (self.spaces.map(|spaces| spaces * self.level + 1), self.unit) {
             (Some(len @ ..=32), _) => self.out.put_start(&NEW_LINE, len),
             (_, Some(unit)) => self.long_line(unit),
             (_, None) => self.out.put(instead),
@@ -79,14 +82,14 @@ impl Writer<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn open(&mut self, bracket: u8) -> bool {
         self.out.push(bracket);
         self.level += 1;
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn separate(&mut self, filled: &mut bool) {
         if std::mem::replace(filled, true) {
             self.out.push(b',');
@@ -96,7 +99,7 @@ impl Writer<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn close(&mut self, bracket: u8, filled: bool) {
         self.level -= 1;
         if filled {
@@ -105,7 +108,7 @@ impl Writer<'_> {
         self.out.push(bracket);
     }
 
-    #[inline(always)]
+    #[inline]
     fn quoted(&mut self, contents: impl FnOnce(&mut Vec<u8>)) {
         self.out.push(b'"');
         contents(&mut self.out);
@@ -119,12 +122,12 @@ impl Sink for Writer<'_> {
     type Object = bool;
     type Array = bool;
 
-    #[inline(always)]
+    #[inline]
     fn object(&mut self) -> bool {
         self.open(b'{')
     }
 
-    #[inline(always)]
+    #[inline]
     fn member(
         &mut self,
         object: &mut bool,
@@ -136,33 +139,37 @@ impl Sink for Writer<'_> {
         match key {
             Key::JsonName(field) => self.out.put_name(names::json(field)),
             Key::DeclaredName(field) => self.out.put_name(names::declared(field)),
-            Key::Other(text) => put_contents(&mut self.out, text.as_bytes(), self.ensure_ascii),
+            Key::Other(text) => {
+                self.pace.reach(self.out.len());
+                put_contents(&mut self.out, text.as_bytes(), self.ensure_ascii);
+            }
         }
         self.out.put_start(b"\":  ", 3);
         value(self)
     }
 
-    #[inline(always)]
+    #[inline]
     fn end_object(&mut self, object: bool) {
         self.close(b'}', object);
     }
 
-    #[inline(always)]
+    #[inline]
     fn array(&mut self) -> bool {
         self.open(b'[')
     }
 
-    #[inline(always)]
+    #[inline]
     fn element(
         &mut self,
         array: &mut bool,
         value: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.pace.reach(self.out.len());
         self.separate(array);
         value(self)
     }
 
-    #[inline(always)]
+    #[inline]
     fn end_array(&mut self, array: bool) -> Result<(), Error> {
         self.close(b']', array);
         Ok(())
@@ -172,7 +179,7 @@ impl Sink for Writer<'_> {
         self.out.put(if value { "true" } else { "false" });
     }
 
-    #[inline(always)]
+    #[inline]
     fn integer(&mut self, negative: bool, magnitude: u64, quoted: bool) {
         self.out.put_start(b"\"", quoted.into());
         self.out.put_start(b"-", negative.into());
@@ -204,13 +211,14 @@ impl Sink for Writer<'_> {
 
 fn put_contents(out: &mut Vec<u8>, text: &[u8], ensure_ascii: bool) {
     let last = if ensure_ascii { b'~' } else { u8::MAX };
-    let is_plain = |it: u8| (it >= b' ') & (it <= last) & (it != b'"') & (it != b'\\');
+    let is_plain = |byte: u8| (byte >= b' ') & (byte <= last) & (byte != b'"') & (byte != b'\\');
     if all_bytes(text, is_plain) {
         return out.extend_from_slice(text);
     }
     let mut rest = simdutf8::basic::from_utf8(text).expect("valid UTF-8");
     loop {
-        let (plain, others) = rest.split_at(rest.bytes().take_while(|it| is_plain(*it)).count());
+        let (plain, others) =
+            rest.split_at(rest.bytes().take_while(|byte| is_plain(*byte)).count());
         out.put(plain);
         let mut others = others.chars();
         match others.next() {

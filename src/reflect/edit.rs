@@ -61,13 +61,13 @@ fn discard_below(node: &Rc<Node>, depth: Depth) -> Result<(), EncodeError> {
             Ref::Map(map) if field.map_value().message.is_some() => map
                 .table(field.message_type())
                 .entries_from(0)
-                .map(|it| it.0)
+                .map(|entry| entry.0)
                 .collect(),
             _ => continue,
         };
         for child in positions
             .into_iter()
-            .filter_map(|it| node.child(field, it, None))
+            .filter_map(|position| node.child(field, position))
         {
             depth
                 .descend(|depth| discard_below(&child, depth))

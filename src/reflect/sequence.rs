@@ -4,9 +4,10 @@ use std::mem::take;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::equal::equal_content;
 use crate::schema::{Field, Kind};
-use crate::tree::{Mut, Node, Ref, Slot};
-use crate::wire::{Scalar, Span};
+use crate::tree::{Many, Mut, Node, Ref, Slot};
+use crate::wire::{EncodeError, Scalar, Span};
 
 /// What a repeated field or a map holds.
 pub enum Element {
@@ -55,13 +56,10 @@ impl Sequence<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(self, index: usize) -> Option<Element> {
         if self.field.message.is_some() {
-            return self
-                .node
-                .child(self.field, index, None)
-                .map(Element::Message);
+            return self.node.child(self.field, index).map(Element::Message);
         }
         Some(Element::Scalar(match self.node.read().get(self.field) {
             Ref::Numbers(numbers) => Scalar::Number(numbers.get(self.field.kind, index)?),
@@ -77,6 +75,54 @@ impl Sequence<'_> {
             Element::Scalar(scalar) => body.push(self.field, scalar),
             Element::Message(node) => body.list_mut(self.field).push(node),
         }
+    }
+
+    /// Adds elements at the end.
+    pub fn extend(self, new: impl ExactSizeIterator<Item = Element>) {
+        let kind = self.field.kind;
+        match self.node.write().get_mut(self.field) {
+            Mut::Numbers(numbers) => new.for_each(|element| numbers.push(kind, element.bits())),
+            Mut::Texts(texts) => texts.edit().extend(new.map(Element::span)),
+            Mut::List(list) => new.for_each(|element| list.push(element.node())),
+            _ => unreachable!("a repeated field"),
+        }
+    }
+
+    /// Replaces one scalar.
+    #[inline]
+    pub fn set(self, index: usize, element: Element) {
+        let kind = self.field.kind;
+        match self.node.write().get_mut(self.field) {
+            Mut::Numbers(numbers) => numbers.set(kind, index, element.bits()),
+            Mut::Texts(texts) => texts.edit()[index] = element.span(),
+            _ => unreachable!("a repeated scalar field"),
+        }
+    }
+
+    /// The first position in `range` of a message that equals `wanted`, which has their type.
+    pub fn find(
+        self,
+        wanted: &Rc<Node>,
+        range: Range<usize>,
+    ) -> Result<Option<usize>, EncodeError> {
+        for node in [self.node, wanted] {
+            drop(node.read());
+        }
+        if range.start != 0 {
+            // With slots, going on from one match to the next does not start over.
+            self.node.index_list(self.field, range.start);
+        }
+        self.node.visit(|body| {
+            let Ref::List(list) = body.get(self.field) else {
+                unreachable!("a repeated message field")
+            };
+            for (element, at) in list.contents_from(range.start).zip(range) {
+                if equal_content(&element, wanted)? {
+                    return Ok(Some(at));
+                }
+            }
+            Ok(None)
+        })
     }
 
     /// Replaces the elements in `range`.
@@ -96,6 +142,13 @@ impl Sequence<'_> {
                     item.copy_from_slice(&element.bits().to_le_bytes()[..width]);
                 }
             }
+            Mut::Texts(texts) if range.len() == texts.len() && range.len() != new.len() => {
+                let spans = (new.len() != 0).then(|| new.map(Element::span).collect());
+                texts.clear();
+                if let Some(spans) = spans {
+                    *texts.edit() = spans;
+                }
+            }
             Mut::Texts(texts) if range.len() == new.len() => {
                 texts.edit()[range]
                     .iter_mut()
@@ -111,7 +164,7 @@ impl Sequence<'_> {
             Mut::List(list) => {
                 list.remove(range.clone());
                 if new.len() != 0 {
-                    let slots = new.map(|it| Slot::Owned(it.node()));
+                    let slots = new.map(|element| Slot::Owned(element.node()));
                     list.edit(range.start).insert_many(range.start, slots);
                 }
             }
@@ -132,13 +185,13 @@ impl Sequence<'_> {
         fn order<K: Ord>(keys: impl Iterator<Item = K>) -> Option<Vec<usize>> {
             let mut keys: Vec<_> = keys.zip(0..).collect();
             keys.sort_unstable();
-            Some(keys.into_iter().map(|it| it.1).collect())
+            Some(keys.into_iter().map(|keyed| keyed.1).collect())
         }
         let kind = self.field.kind;
         match self.node.read().get(self.field) {
             _ if matches!(kind, Kind::Float | Kind::Double) => None,
             Ref::Numbers(numbers) if kind.is_signed() => {
-                order(numbers.iter(kind).map(|it| it as i64))
+                order(numbers.iter(kind).map(|bits| bits as i64))
             }
             Ref::Numbers(numbers) => order(numbers.iter(kind)),
             // UTF-8 sorts as its code points do.
@@ -162,11 +215,11 @@ impl Sequence<'_> {
             }
             Mut::Texts(texts) => {
                 let spans = texts.edit();
-                *spans = order.map(|it| take(&mut spans[it])).collect();
+                *spans = order.map(|from| take(&mut spans[from])).collect();
             }
             Mut::List(list) => {
                 let slots = list.edit(0);
-                *slots = order.map(|it| take(&mut slots[it])).collect();
+                *slots = order.map(|from| take(&mut slots[from])).collect();
             }
             _ => unreachable!("a repeated field"),
         }
@@ -176,7 +229,7 @@ impl Sequence<'_> {
 fn pick<const WIDTH: usize>(array: &[u8], order: impl Iterator<Item = usize>) -> Vec<u8> {
     let items = array.as_chunks::<WIDTH>().0;
     order
-        .map(|it| items[it])
+        .map(|from| items[from])
         .collect::<Vec<_>>()
         .into_flattened()
 }

@@ -17,7 +17,7 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(kind: Kind, scalar: Scalar<&'a [u8]>) -> Self {
         match (scalar, kind) {
             (Scalar::Bytes(bytes), Kind::String) => Self::String(bytes),
@@ -34,7 +34,7 @@ impl<'a> Value<'a> {
 
 impl Kind {
     /// The stored form of an integer or an enum number, if it is in this kind's range.
-    #[inline(always)]
+    #[inline]
     pub fn integer(self, value: i128) -> Option<u64> {
         let fits = match (self.width(), self.is_signed()) {
             (4, true) => i32::try_from(value).is_ok(),

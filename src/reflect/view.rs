@@ -1,8 +1,8 @@
 //! Reading a message that cannot change.
 
 use crate::schema::{Field, Label, MessageType};
-use crate::tree::{Body, Node, Options, Ref, Refuse, Table, validate};
-use crate::wire::{DecodeError, Depth, EncodeError, MAX_DEPTH, Scalar, Span, Writer};
+use crate::tree::{Body, Node, Options, Ref, Refuse, Table, examine, validate};
+use crate::wire::{DecodeError, Depth, EncodeError, Form, MAX_DEPTH, Scalar, Span, Writer};
 
 /// A message as validated bytes.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl Snapshot {
         span: Span,
         options: Options,
     ) -> Result<Self, DecodeError> {
-        validate(ty, &span, options).map(|()| Self::new(ty, span))
+        examine(ty, &span, options).map(|form| Self::new(ty, span.in_form(form)))
     }
 
     /// The node as it is now. Free if it is unchanged.
@@ -58,6 +58,9 @@ impl Snapshot {
 
     /// The first unknown field at any depth, as the error that a strict parser would give.
     pub fn first_unknown(&self) -> Option<DecodeError> {
+        if self.span.form() == Form::Regular {
+            return None;
+        }
         let options = Options {
             max_depth: MAX_DEPTH,
             refuse: Refuse::Unknown,
@@ -81,26 +84,30 @@ pub enum Item<'a> {
     Message(Snapshot),
 }
 
-/// What a field holds. A map's are read with [`View::entries`].
+/// What a field holds. [`View::items`] reads many, and [`View::entries`] a map.
 pub enum Contents<'a> {
     One(Item<'a>),
-    Many(Items<'a>),
+    Many,
     Map,
 }
 
 impl<'a> View<'a> {
     /// Visits the fields that are present, in order of number. Faster than [`Self::fields`]
     /// followed by [`Self::contents`], as it looks at how each is stored only once.
-    #[inline(always)]
+    #[inline]
     pub fn try_each<E>(
         self,
         mut visit: impl FnMut(&'static Field, Contents<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         for field in self.body.touched() {
-            let contents = match self.body.get(field) {
+            let stored = self.body.get(field);
+            let contents = match stored {
                 Ref::Number(Some(bits)) => Contents::One(Item::Scalar(Scalar::Number(bits))),
-                _ if self.has(field) => self.contents(field),
-                _ => continue,
+                _ if !stored.is_present(field) => continue,
+                Ref::Text(text) => Contents::One(Item::Scalar(Scalar::Bytes(text))),
+                Ref::Child(child) => Contents::One(self.nested(field, child.bytes())),
+                Ref::Map(_) => Contents::Map,
+                _ => Contents::Many,
             };
             visit(field, contents)?;
         }
@@ -108,11 +115,11 @@ impl<'a> View<'a> {
     }
 
     /// What a field holds, present or not.
-    #[inline(always)]
+    #[inline]
     pub fn contents(self, field: &'a Field) -> Contents<'a> {
         match self.body.get(field) {
             Ref::Number(_) | Ref::Text(_) | Ref::Child(_) => Contents::One(self.get(field)),
-            Ref::Numbers(_) | Ref::Texts(_) | Ref::List(_) => Contents::Many(self.items(field)),
+            Ref::Numbers(_) | Ref::Texts(_) | Ref::List(_) => Contents::Many,
             Ref::Map(_) => Contents::Map,
         }
     }
@@ -128,7 +135,7 @@ impl<'a> View<'a> {
         self.body.present()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has(self, field: &Field) -> bool {
         self.body.has(field)
     }
@@ -151,17 +158,17 @@ impl<'a> View<'a> {
             unreachable!("an Any")
         };
         let depth = *self.depth;
-        Snapshot::parse(ty, span, Options::default()).map(|it| Snapshot { depth, ..it })
+        Snapshot::parse(ty, span, Options::default()).map(|inner| Snapshot { depth, ..inner })
     }
 
-    #[inline(always)]
+    #[inline]
     fn nested(self, field: &Field, span: Span) -> Item<'a> {
         let (ty, depth) = (field.message_type(), *self.depth);
         Item::Message(Snapshot { ty, span, depth })
     }
 
     /// The value of a singular field; if unset, its zero or an empty message.
-    #[inline(always)]
+    #[inline]
     pub fn get(self, field: &Field) -> Item<'a> {
         match self.body.get(field) {
             Ref::Number(bits) => Item::Scalar(Scalar::Number(bits.unwrap_or(0))),
@@ -172,7 +179,7 @@ impl<'a> View<'a> {
     }
 
     /// The elements of a repeated field.
-    #[inline(always)]
+    #[inline]
     pub fn items(self, field: &'a Field) -> Items<'a> {
         debug_assert_eq!(field.label, Label::Repeated);
         Items {
@@ -187,7 +194,24 @@ impl<'a> View<'a> {
     #[inline]
     pub fn entries(self, field: &'a Field) -> impl Iterator<Item = (Scalar<&'a [u8]>, Item<'a>)> {
         let entries = self.table(field).entries_from(0);
-        entries.map(move |(_, it)| (it.key.borrowed(), self.map_value(field, &it.value)))
+        entries.map(move |(_, entry)| (entry.key.borrowed(), self.map_value(field, &entry.value)))
+    }
+
+    /// As [`Self::entries`], with no table, so a key may come again: then the later value counts.
+    #[inline]
+    pub fn for_each_entry(self, field: &Field, mut each: impl FnMut(Scalar<&'a [u8]>, Item<'a>)) {
+        let (map, value_field) = (self.body.map(field), field.map_value());
+        let plain = map.for_each_pair(field.message_type(), |whole, [key, value]| match value {
+            Scalar::Bytes(bytes) if value_field.message.is_some() => {
+                each(key, self.nested(value_field, whole.share(bytes)));
+            }
+            _ => each(key, Item::Scalar(value)),
+        });
+        if !plain {
+            for (_, entry) in self.table(field).entries_from(0) {
+                each(entry.key.borrowed(), self.map_value(field, &entry.value));
+            }
+        }
     }
 
     #[inline]
@@ -230,7 +254,7 @@ pub struct Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Item<'a>;
 
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<Item<'a>> {
         Some(match self.stored {
             Ref::Numbers(numbers) => {

@@ -11,7 +11,7 @@ pub fn too_many() -> String {
     format!("more than {MAX_NESTED} Any messages are nested in each other")
 }
 
-#[inline(always)]
+#[inline]
 pub fn is_any(ty: &MessageType) -> bool {
     ty.full_name == "google.protobuf.Any"
 }

@@ -25,8 +25,12 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         let holds = shorter >= 3 && (other.contains(&name) || name.contains(&other));
         (holds || edits * 2 < longer).then_some(edits * 1000 / longer.max(1))
     };
-    let close = known.into_iter().filter_map(|it| Some((distance(it)?, it)));
-    close.min_by_key(|it| it.0).map(|it| it.1)
+    let close = known
+        .into_iter()
+        .filter_map(|known| Some((distance(known)?, known)));
+    close
+        .min_by_key(|candidate| candidate.0)
+        .map(|candidate| candidate.1)
 }
 
 /// A piece of the input, cut short and with nothing in it that a terminal would act on.
@@ -42,7 +46,9 @@ impl fmt::Display for Quoted<'_> {
 }
 
 fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(name, known).map_or(String::new(), |it| format!("; did you mean \"{it}\"?"))
+    nearest(name, known).map_or(String::new(), |known| {
+        format!("; did you mean \"{known}\"?")
+    })
 }
 
 /// `spelling` gives a field's name in the format at hand.
@@ -52,13 +58,13 @@ pub fn no_field(ty: &MessageType, name: &str, spelling: fn(&Field) -> &'static s
 }
 
 pub fn no_value(ty: &EnumType, name: &str) -> String {
-    let hint = suggestion(name, ty.values.iter().map(|it| it.0));
+    let hint = suggestion(name, ty.values.iter().map(|value| value.0));
     format!("{} has no value named {}{hint}", ty.full_name, Quoted(name))
 }
 
 pub fn no_type(url: &str) -> String {
     let name = url.rsplit('/').next().unwrap_or(url);
-    let hint = suggestion(name, MESSAGES.iter().map(|it| it.full_name));
+    let hint = suggestion(name, MESSAGES.iter().map(|ty| ty.full_name));
     format!("an Any holds the unknown type {}{hint}", Quoted(url))
 }
 

@@ -24,7 +24,7 @@ impl Name {
     }
 
     /// Whether `window` starts with this name. False for one that does not fit in it.
-    #[inline(always)]
+    #[inline]
     pub fn starts(&self, window: &[u8; WIDTH]) -> bool {
         let same = |(own, other): (&u8, &u8)| (*own == 0) | (own == other);
         let pairs = self.padded.iter().zip(window);
@@ -49,19 +49,19 @@ const fn table(json: bool) -> [Name; FIELD_COUNT] {
 static DECLARED: [Name; FIELD_COUNT] = table(false);
 static JSON: [Name; FIELD_COUNT] = table(true);
 
-#[inline(always)]
+#[inline]
 pub fn declared(field: &Field) -> &'static Name {
     &DECLARED[field.id]
 }
 
-#[inline(always)]
+#[inline]
 pub fn json(field: &Field) -> &'static Name {
     &JSON[field.id]
 }
 
 /// The first of `fields` that passes `test`, looking from `*next` on and then before it. Writers
 /// keep fields in order, so `next` is left at the one found.
-#[inline(always)]
+#[inline]
 pub fn search(
     fields: &'static [Field],
     next: &mut usize,

@@ -13,7 +13,7 @@ pub struct Given {
 }
 
 impl Given {
-    #[inline(always)]
+    #[inline]
     pub fn has(&self, field: &Field) -> bool {
         match field.number {
             number @ ..64 => self.low >> number & 1 != 0,
@@ -21,7 +21,7 @@ impl Given {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, field: &Field) {
         match field.number {
             number @ ..64 => self.low |= 1 << number,
@@ -31,14 +31,15 @@ impl Given {
     }
 
     /// Another member of the field's oneof that is among these.
-    #[inline(always)]
+    #[inline]
     pub fn rival(&self, field: &Field) -> Option<&'static Field> {
         let members = field.owner().oneofs[field.oneof?].bits;
         if self.low & members == 0 && self.high.is_empty() {
             return None;
         }
         let mut members = field.owner().fields_in(members);
-        members.find(|it| it.oneof == field.oneof && it.id != field.id && self.has(it))
+        members
+            .find(|member| member.oneof == field.oneof && member.id != field.id && self.has(member))
     }
 }
 
@@ -64,7 +65,7 @@ impl Level {
     }
 
     /// Runs `below` in a submessage. `None` at the limit.
-    #[inline(always)]
+    #[inline]
     pub fn descend<R>(self, fresh: bool, below: impl FnOnce(Self) -> R) -> Option<R> {
         let levels = self.levels.checked_sub(1)?;
         self.stack.descend(|stack| {
@@ -101,7 +102,7 @@ impl Level {
     }
 
     /// Whether a zero or an empty string may be left out. Map entries have theirs, as in upb.
-    #[inline(always)]
+    #[inline]
     pub fn omits_zero(self, field: &Field) -> bool {
         self.fresh && field.label == Label::Implicit && !field.owner().is_map_entry
     }

@@ -13,10 +13,10 @@ impl Position {
     /// The place of the byte at `offset`.
     pub fn of(text: &str, offset: usize) -> Self {
         let before = &text.as_bytes()[..offset.min(text.len())];
-        let line = &before[memchr::memrchr(b'\n', before).map_or(0, |it| it + 1)..];
+        let line = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
         Self {
             line: memchr::memchr_iter(b'\n', before).count() + 1,
-            column: line.iter().filter(|it| **it & 0xc0 != 0x80).count() + 1,
+            column: line.iter().filter(|byte| **byte & 0xc0 != 0x80).count() + 1,
         }
     }
 }

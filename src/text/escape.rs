@@ -1,6 +1,8 @@
 //! The contents of string literals, in both directions.
 
-use crate::syntax::output::all_bytes;
+use crate::interrupt;
+use crate::syntax::Pace;
+use crate::syntax::output::{Output, all_bytes};
 
 /// The letters that may follow a backslash, and what they stand for. Printers use the first six.
 const LETTERS: [(u8, u8); 11] = [
@@ -20,7 +22,7 @@ const LETTERS: [(u8, u8); 11] = [
 /// Bytes handled between two appends to the output.
 const BLOCK: usize = 512;
 
-#[inline(always)]
+#[inline]
 const fn is_plain(byte: u8) -> bool {
     (byte.wrapping_sub(b' ') < 95) & (byte != b'"') & (byte != b'\'') & (byte != b'\\')
 }
@@ -64,33 +66,49 @@ static UNESCAPED: [u8; 256] = {
     table
 };
 
-/// Writes a literal. With `keep_utf8`, characters beyond ASCII stay as they are.
+/// Writes what stands between a literal's quotes. With `keep_utf8`, characters beyond ASCII stay as
+/// they are.
 #[inline]
-pub fn put_quoted(out: &mut Vec<u8>, bytes: &[u8], keep_utf8: bool) {
-    out.push(b'"');
-    if all_bytes(bytes, is_plain) {
+pub fn put_contents(out: &mut Vec<u8>, bytes: &[u8], keep_utf8: bool) {
+    if bytes.len() <= BLOCK && all_bytes(bytes, is_plain) {
         out.extend_from_slice(bytes);
-    } else if keep_utf8 {
-        for chunk in bytes.utf8_chunks() {
-            let valid = chunk.valid().as_bytes();
-            for run in valid.chunk_by(|a, b| a.is_ascii() == b.is_ascii()) {
-                match run[0].is_ascii() {
-                    true => put_escaped(out, run),
-                    false => out.extend_from_slice(run),
-                }
-            }
-            put_escaped(out, chunk.invalid());
-        }
     } else {
-        put_escaped(out, bytes);
+        put_other(out, bytes, keep_utf8);
     }
-    out.push(b'"');
+}
+
+#[inline(never)]
+fn put_other(out: &mut Vec<u8>, bytes: &[u8], keep_utf8: bool) {
+    if bytes.len() > BLOCK && bytes.chunks(BLOCK).all(|block| all_bytes(block, is_plain)) {
+        return out.extend_from_slice(bytes);
+    }
+    if !keep_utf8 {
+        return put_escaped(out, bytes);
+    }
+    for chunk in bytes.utf8_chunks() {
+        let valid = chunk.valid().as_bytes();
+        for run in valid.chunk_by(|a, b| a.is_ascii() == b.is_ascii()) {
+            match run[0].is_ascii() {
+                true => put_escaped(out, run),
+                false => out.extend_from_slice(run),
+            }
+        }
+        put_escaped(out, chunk.invalid());
+    }
 }
 
 /// Has no branch on the data, which for weights is as good as random.
 fn put_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
+    if bytes.len() <= 32 {
+        for byte in bytes {
+            let (text, width) = &ESCAPED[usize::from(*byte)];
+            out.put_start(text, *width as usize);
+        }
+        return;
+    }
     let mut buffer = [0; BLOCK * 4 + 4];
-    for block in bytes.chunks(BLOCK) {
+    for (index, block) in bytes.chunks(BLOCK).enumerate() {
+        interrupt::check_at(index);
         let mut len = 0;
         for byte in block {
             let (text, width) = &ESCAPED[usize::from(*byte)];
@@ -104,21 +122,23 @@ fn put_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
 /// Appends what a literal stands for, and returns its length. `text` starts after the opening
 /// quote. An error has its offset in `text`.
 pub fn unescape(text: &[u8], quote: u8, out: &mut Vec<u8>) -> Result<usize, (usize, &'static str)> {
-    let mut at = 0;
+    let (mut at, mut pace) = (0, Pace::default());
     loop {
+        pace.reach(at);
         // A short string, or one full of unusual escapes, would waste most of each block.
         for _ in 0..16 {
             match text.get(at) {
                 None | Some(b'\n') => {
                     return Err((at, "the string has no closing quote on its line"));
                 }
-                Some(b'\\') => at += unescape_one(&text[at + 1..], out).map_err(|it| (at, it))?,
+                Some(b'\\') => at += unescape_one(&text[at + 1..], out).map_err(|why| (at, why))?,
                 Some(byte) if *byte == quote => return Ok(at + 1),
                 Some(byte) => out.push(*byte),
             }
             at += 1;
         }
         while let Some(window) = text[at..].first_chunk() {
+            pace.reach(at);
             let len = unescape_block(window, quote, out);
             at += len;
             if len < BLOCK {
@@ -169,7 +189,7 @@ fn unescape_block(window: &[u8; BLOCK + 3], quote: u8, out: &mut Vec<u8>) -> usi
     }
     let end = match any_unusual {
         0 => (BLOCK..BLOCK + 3)
-            .find(|it| starts(*it) != 0)
+            .find(|at| starts(*at) != 0)
             .unwrap_or(BLOCK + 3),
         _ => memchr::memchr(u8::MAX, &unusual).unwrap_or(0),
     };
@@ -193,8 +213,8 @@ fn unescape_block(window: &[u8; BLOCK + 3], quote: u8, out: &mut Vec<u8>) -> usi
 }
 
 /// The blocks that start at the first `N` places. If the compiler knew that they overlap, it would
-/// shuffle each out of the others, which is slower than loading it.
-#[inline(always)]
+/// shuffle each out of the others, which is slower than loading it: "read text" with weights.
+#[inline]
 fn shifts<const N: usize>(bytes: &[u8]) -> [&[u8; BLOCK]; N] {
     std::hint::black_box(std::array::from_fn(|at| {
         bytes[at..].first_chunk().expect("a block")
@@ -205,7 +225,7 @@ fn shifts<const N: usize>(bytes: &[u8]) -> [&[u8; BLOCK]; N] {
 fn unescape_one(text: &[u8], out: &mut Vec<u8>) -> Result<usize, &'static str> {
     let number = |start: usize, most: usize, radix: u32| {
         let digits = text[start..].iter().take(most);
-        let digits = digits.map_while(|it| char::from(*it).to_digit(radix));
+        let digits = digits.map_while(|byte| char::from(*byte).to_digit(radix));
         digits.fold((0, start), |(value, end), digit| {
             (value * radix + digit, end + 1)
         })

@@ -23,7 +23,7 @@ static IN_NAME: [bool; 256] = {
     table
 };
 
-#[inline(always)]
+#[inline]
 pub fn in_name(byte: u8) -> bool {
     IN_NAME[usize::from(byte)]
 }
@@ -35,19 +35,19 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
 
     /// The next byte, or 0 at the end.
-    #[inline(always)]
+    #[inline]
     pub fn peek(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
     }
 
     /// Moves past a token of this length, and the space and comments after it.
-    #[inline(always)]
+    #[inline]
     pub fn advance(&mut self, len: usize) {
         let bytes = self.text.as_bytes();
         let mut at = self.at + len;
@@ -62,7 +62,7 @@ impl<'a> Lexer<'a> {
         };
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -75,21 +75,21 @@ impl<'a> Lexer<'a> {
     #[inline]
     pub fn word(&self) -> &'a str {
         let rest = self.rest();
-        let mut len = rest.iter().take_while(|it| in_name(**it)).count();
+        let mut len = rest.iter().take_while(|byte| in_name(**byte)).count();
         if let Some(b'0'..=b'9' | b'.') = rest.first() {
-            let in_number = |it: &&u8| in_name(**it) || matches!(it, b'.' | b'+' | b'-');
+            let in_number = |byte: &&u8| in_name(**byte) || matches!(byte, b'.' | b'+' | b'-');
             len += rest[len..].iter().take_while(in_number).count();
         }
         &self.text[self.at..self.at + len]
     }
 
     /// The contents of a string that is one literal without escapes, which is then passed.
-    #[inline(always)]
+    #[inline]
     pub fn plain_string(&mut self) -> Option<&'a [u8]> {
         let (&quote @ (b'"' | b'\''), rest) = self.rest().split_first()? else {
             return None;
         };
-        let len = memchr::memchr3(quote, b'\\', b'\n', rest).filter(|it| rest[*it] == quote)?;
+        let len = memchr::memchr3(quote, b'\\', b'\n', rest).filter(|end| rest[*end] == quote)?;
         let start = self.at;
         self.advance(len + 2);
         if self.at_string() {
@@ -99,7 +99,7 @@ impl<'a> Lexer<'a> {
         Some(&rest[..len])
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn at_string(&self) -> bool {
         matches!(self.peek(), b'"' | b'\'')
     }
@@ -156,7 +156,7 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
             Some(b' ') if bytes[at..].starts_with(&[b' '; 8]) => at += 8,
             Some(b' ' | b'\t'..=b'\r') => at += 1,
             Some(b'#') => {
-                at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |it| at + it)
+                at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len)
             }
             _ => return at,
         }

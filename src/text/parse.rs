@@ -7,14 +7,14 @@ use super::lexer::{Lexer, Parsed, in_name, is_type_url};
 use crate::reflect::Draft;
 use crate::schema::{Field, Kind, Label, MessageType};
 use crate::syntax::any::{is_any, type_at};
-use crate::syntax::{Given, Level, Quoted, names, no_field, no_type, too_deep, without_mark};
+use crate::syntax::{Given, Level, Pace, Quoted, names, no_field, no_type, too_deep, without_mark};
 use crate::wire::{DEFAULT_DEPTH, MAX_DEPTH, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ParseOptions {
     /// Lets a singular field, or a oneof, be given again. The later value counts.
     pub merge: bool,
-    /// Skips fields that the schema does not have.
+    /// Skips fields, and enum names, that the schema does not have.
     pub allow_unknown_field: bool,
     /// Skips fields whose name is in brackets.
     pub allow_unknown_extension: bool,
@@ -51,6 +51,8 @@ pub fn encode(
     let mut parser = Parser {
         lexer: Lexer::new(without_mark(input)),
         draft: Draft::with_capacity(input.len() / 3 + 32),
+        pace: Pace::default(),
+        entry_is_void: false,
         options: ParseOptions {
             max_depth,
             ..*options
@@ -59,16 +61,21 @@ pub fn encode(
     let mut given = Given::default();
     present.iter().for_each(|field| given.add(field));
     let level = Level::root(max_depth, true);
-    parser.fields(ty, None, given, level).map_err(|it| *it)?;
+    parser
+        .fields(ty, None, given, level)
+        .map_err(|error| *error)?;
     let Parser { lexer, draft, .. } = parser;
     draft
         .finish(ty, present.is_empty())
-        .map_err(|it| *lexer.error_at(lexer.at, it.to_string()))
+        .map_err(|error| *lexer.error_at(lexer.at, error.to_string()))
 }
 
 struct Parser<'a> {
     lexer: Lexer<'a>,
     draft: Draft,
+    pace: Pace,
+    /// Whether the open map entry has lost its value, an unknown enum name.
+    entry_is_void: bool,
     options: ParseOptions,
 }
 
@@ -89,6 +96,7 @@ impl Parser<'_> {
                 _ => {}
             }
             let start = self.lexer.at;
+            self.pace.reach(start);
             let field = match self.plain_name(ty, &mut next) {
                 Some(field) => Some(field),
                 None => self.other_name(ty, closer, &mut given, level)?,
@@ -103,7 +111,7 @@ impl Parser<'_> {
     }
 
     /// Passes the name of a field, found without first looking for where it ends.
-    #[inline(always)]
+    #[inline]
     fn plain_name(&mut self, ty: &MessageType, next: &mut usize) -> Option<&'static Field> {
         let window = self.lexer.rest().first_chunk()?;
         let field = names::search(ty.fields, next, |field| {
@@ -142,14 +150,16 @@ impl Parser<'_> {
         };
         if field.is_none() {
             if !self.options.allow_unknown_field && !ty.reserved_names.contains(&name) {
-                return Err(self.lexer.error_at(start, no_field(ty, name, |it| it.name)));
+                return Err(self
+                    .lexer
+                    .error_at(start, no_field(ty, name, |field| field.name)));
             }
             self.skip_value(level)?;
         }
         Ok(field)
     }
 
-    #[inline(always)]
+    #[inline]
     fn field(
         &mut self,
         field: &'static Field,
@@ -198,6 +208,7 @@ impl Parser<'_> {
             return Ok(());
         }
         loop {
+            self.pace.reach(self.lexer.at);
             element(self)?;
             if self.lexer.eat(b']') {
                 return Ok(());
@@ -209,7 +220,7 @@ impl Parser<'_> {
     }
 
     /// Reads one value. False if it leaves the field absent, as a zero without presence does.
-    #[inline(always)]
+    #[inline]
     fn value(&mut self, field: &'static Field, level: Level) -> Parsed<bool> {
         if let Some(ty) = field.message {
             let (start, closer) = (self.lexer.at, self.opener(field.name)?);
@@ -220,8 +231,14 @@ impl Parser<'_> {
                     self.fields(ty, Some(closer), Given::default(), level)
                 })
                 .ok_or_else(|| self.too_deep(start))??;
-            self.draft.close(mark);
+            match ty.is_map_entry && take(&mut self.entry_is_void) {
+                true => self.draft.abandon(mark),
+                false => self.draft.close(mark),
+            }
             return Ok(true);
+        }
+        if self.options.allow_unknown_field && self.skip_unknown_name(field) {
+            return Ok(false);
         }
         let zero = if field.kind.is_number() {
             let bits = self.lexer.number(field)?;
@@ -258,14 +275,14 @@ impl Parser<'_> {
         }
         let empty = bytes.is_empty();
         match empty && level.omits_zero(field) {
-            true => self.draft.abandon(field, mark),
+            true => self.draft.abandon(mark),
             false => self.draft.close(mark),
         }
         Ok(empty)
     }
 
     /// Passes the bracket that opens a message, and gives the one that will close it.
-    #[inline(always)]
+    #[inline]
     fn opener(&mut self, name: &str) -> Parsed<u8> {
         let closer = match self.lexer.peek() {
             b'{' => b'}',
@@ -295,11 +312,11 @@ impl Parser<'_> {
             return Err(self.lexer.error_at(start, message));
         }
         let ty = type_at(url).ok_or_else(|| self.lexer.error_at(start, no_type(url)))?;
-        let earlier = any.fields.iter().find(|it| given.has(it));
+        let earlier = any.fields.iter().find(|field| given.has(field));
         if let Some(field) = earlier.filter(|_| !self.options.merge) {
             return Err(self.given_twice(field, start, given));
         }
-        any.fields.iter().for_each(|it| given.add(it));
+        any.fields.iter().for_each(|field| given.add(field));
         self.lexer.eat(b':');
         let closer = self.opener(ty.full_name)?;
         let outer = take(&mut self.draft);
@@ -313,7 +330,7 @@ impl Parser<'_> {
         let packed = self
             .draft
             .pack(any, url, (ty, payload), level.fresh && earlier.is_none());
-        packed.map_err(|it| self.lexer.error_at(start, it.to_string()))
+        packed.map_err(|error| self.lexer.error_at(start, error.to_string()))
     }
 }
 
@@ -322,14 +339,30 @@ impl<'a> Parser<'a> {
     fn name(&mut self, closer: Option<u8>) -> Parsed<&'a str> {
         match (self.lexer.word(), closer.map(char::from)) {
             ("", None) => Err(self.lexer.expected("a field name")),
-            ("", Some(it)) => Err(self
+            ("", Some(closer)) => Err(self
                 .lexer
-                .expected(format_args!("a field name or \"{it}\""))),
+                .expected(format_args!("a field name or \"{closer}\""))),
             (name, _) => {
                 self.lexer.advance(name.len());
                 Ok(name)
             }
         }
+    }
+
+    /// Passes an enum name that the field's type does not have, if one comes next.
+    #[inline(never)]
+    fn skip_unknown_name(&mut self, field: &Field) -> bool {
+        let Some(ty) = field.enumeration else {
+            return false;
+        };
+        let word = self.lexer.word();
+        let is_name = word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+        let unknown = is_name && ty.number_of(word).is_none();
+        if unknown {
+            self.lexer.advance(word.len());
+            self.entry_is_void = field.owner().is_map_entry;
+        }
+        unknown
     }
 
     /// Passes what follows a name.
@@ -360,6 +393,7 @@ impl<'a> Parser<'a> {
 
     fn skip_fields(&mut self, closer: u8, level: Level) -> Parsed {
         while !self.lexer.eat(closer) {
+            self.pace.reach(self.lexer.at);
             match self.lexer.peek() {
                 b'[' => self.lexer.bracketed_name().map(drop)?,
                 _ => self.name(Some(closer)).map(drop)?,

@@ -1,12 +1,13 @@
 //! Messages as text, character for character as `google.protobuf.text_format` writes them.
 
-use super::escape::put_quoted;
+use super::escape::put_contents;
 use super::lexer::is_type_url;
-use crate::reflect::{Contents, Draft, Item, Items, Snapshot, Value, View};
+use crate::reflect::{Contents, Draft, Item, Snapshot, Value, View};
 use crate::schema::{Field, Kind, Label};
-use crate::syntax::order::sorted_entries;
+use crate::syntax::names::WIDTH;
+use crate::syntax::order::{Entries, sort_entries};
 use crate::syntax::output::Output;
-use crate::syntax::{any, names};
+use crate::syntax::{Pace, any, names};
 use crate::wire::{DEFAULT_DEPTH, Depth, EncodeError, Payload, Scalar, WireType, records};
 
 /// Google's options, under Google's names.
@@ -60,7 +61,13 @@ pub struct Printer<'a> {
     end: u8,
     /// How many more `Any`s may be expanded inside each other, and still be parsed.
     anys: u16,
+    /// Up to this indentation, [`Self::head`] may take its shortcut: none, with unusual options.
+    plain_below: usize,
+    pace: Pace,
 }
+
+/// The deepest indentation that is written in one piece with the rest of a line's head.
+const INDENT: usize = 48;
 
 impl<'a> Printer<'a> {
     pub fn new(options: &PrintOptions, formatter: Option<Formatter<'a>>) -> Self {
@@ -77,6 +84,11 @@ impl<'a> Printer<'a> {
             step,
             end,
             anys: any::MAX_NESTED,
+            plain_below: match options.use_field_number || options.force_colon {
+                true => 0,
+                false => INDENT,
+            },
+            pace: Pace::default(),
         }
     }
 
@@ -94,6 +106,7 @@ impl<'a> Printer<'a> {
         self.message(message)
     }
 
+    #[inline]
     fn message(&mut self, message: &Snapshot) -> Printed {
         if self.formatter.is_some() && self.formatted(message) || message.span.is_empty() {
             return Ok(());
@@ -106,7 +119,7 @@ impl<'a> Printer<'a> {
         let text = self
             .formatter
             .as_mut()
-            .and_then(|it| it(message, self.indent));
+            .and_then(|formatter| formatter(message, self.indent));
         let Some(text) = text else { return false };
         self.out.put_spaces(self.indent);
         self.out.put(&text);
@@ -114,7 +127,7 @@ impl<'a> Printer<'a> {
         true
     }
 
-    #[inline(always)]
+    #[inline]
     fn fields(&mut self, view: View) -> Printed {
         if any::is_any(view.ty()) && self.expanded(view)? {
             return Ok(());
@@ -123,7 +136,7 @@ impl<'a> Printer<'a> {
             self.fields_as_declared(view)?;
         } else {
             view.try_each(
-                #[inline(always)]
+                #[inline]
                 |field, contents| self.all_values(view, field, contents),
             )?;
         }
@@ -136,36 +149,38 @@ impl<'a> Printer<'a> {
     #[inline(never)]
     fn fields_as_declared(&mut self, view: View) -> Printed {
         let mut fields: Vec<_> = view.fields().collect();
-        fields.sort_unstable_by_key(|it| it.id);
+        fields.sort_unstable_by_key(|field| field.id);
         fields
             .iter()
-            .try_for_each(|it| self.all_values(view, it, view.contents(it)))
+            .try_for_each(|field| self.all_values(view, field, view.contents(field)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn all_values(&mut self, view: View, field: &'static Field, contents: Contents) -> Printed {
         match contents {
             Contents::One(item) => self.field(field, &item),
+            Contents::Many => self.list(view, field),
             Contents::Map => self.map(view, field),
-            Contents::Many(items)
-                if self.options.use_short_repeated_primitives && field.kind.is_number() =>
-            {
-                self.short_list(field, items)
-            }
-            Contents::Many(items) => {
-                for item in items {
-                    self.field(field, &item)?;
-                }
-                Ok(())
-            }
         }
     }
 
     #[inline(never)]
-    fn short_list(&mut self, field: &Field, items: Items) -> Printed {
-        self.name(field);
-        self.out.push(b'[');
-        for item in items {
+    fn list(&mut self, view: View, field: &Field) -> Printed {
+        if self.options.use_short_repeated_primitives && field.kind.is_number() {
+            return self.short_list(view, field);
+        }
+        for item in view.items(field) {
+            self.pace.reach(self.out.len());
+            self.field(field, &item)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn short_list(&mut self, view: View, field: &Field) -> Printed {
+        self.head(field, *b"[   ", 1);
+        for item in view.items(field) {
+            self.pace.reach(self.out.len());
             self.value(field, &item)?;
             self.out.put(", ");
         }
@@ -177,71 +192,130 @@ impl<'a> Printer<'a> {
     /// An entry is printed as a message would be, so a zero key or value is left out.
     #[inline(never)]
     fn map(&mut self, view: View, field: &'static Field) -> Printed {
-        for (key, value) in sorted_entries(view, field) {
-            let parts = [
-                (field.map_key(), Item::Scalar(key)),
-                (field.map_value(), value),
-            ];
-            self.name(field);
-            self.open();
-            if self.formatter.is_none() || !self.formatted(&entry(field, &parts)?) {
-                for (part, item) in &parts {
+        let mut entries = Entries::new();
+        sort_entries(view, field, &mut entries);
+        let (key_field, value_field) = (field.map_key(), field.map_value());
+        for (key, value) in &entries {
+            self.pace.reach(self.out.len());
+            let key = Item::Scalar(*key);
+            let parts = [(key_field, &key), (value_field, value)];
+            self.open(field);
+            if self.formatter.is_none() || !self.formatted(&entry(field, parts)?) {
+                for (part, item) in parts {
                     let zero = matches!(item, Item::Scalar(Scalar::Number(0) | Scalar::Bytes([])));
                     if !zero || part.label != Label::Implicit {
                         self.field(part, item)?;
                     }
                 }
             }
-            self.close();
-            self.out.push(self.end);
+            self.close_line();
         }
         Ok(())
     }
 
     /// Writes one value of a field, with its name.
-    #[inline(always)]
+    #[inline]
     pub fn field(&mut self, field: &Field, item: &Item) -> Printed {
-        self.name(field);
-        self.value(field, item)?;
-        self.out.push(self.end);
+        match item {
+            Item::Scalar(Scalar::Number(bits)) => self.number_field(field, *bits),
+            Item::Scalar(Scalar::Bytes(bytes)) => self.string_field(field, bytes),
+            Item::Message(message) => return self.message_field(field, message),
+        }
         Ok(())
     }
 
-    #[inline(always)]
-    fn name(&mut self, field: &Field) {
+    #[inline(never)]
+    fn number_field(&mut self, field: &Field, bits: u64) {
+        let integer = matches!(field.kind, Kind::Int32 | Kind::Int64);
+        if integer && bits < 100 {
+            let (tens, ones) = (b'0' + bits as u8 / 10, b'0' + bits as u8 % 10);
+            let (start, len) = match bits {
+                ..10 => ([ones, self.end, 0, 0], 2),
+                _ => ([tens, ones, self.end, 0], 3),
+            };
+            return self.head(field, start, len);
+        }
+        self.head(field, [0; 4], 0);
+        match integer {
+            true => self.out.put_signed(bits as i64),
+            false => self.scalar(field, Scalar::Number(bits)),
+        }
+        self.out.push(self.end);
+    }
+
+    #[inline(never)]
+    fn string_field(&mut self, field: &Field, bytes: &[u8]) {
+        self.head(field, *b"\"   ", 1);
+        let keep_utf8 = self.options.as_utf8 && field.kind == Kind::String;
+        put_contents(&mut self.out, bytes, keep_utf8);
+        self.out.extend_from_slice(&[b'"', self.end]);
+    }
+
+    #[inline(never)]
+    fn message_field(&mut self, field: &Field, message: &Snapshot) -> Printed {
+        self.open(field);
+        self.message(message)?;
+        self.close_line();
+        Ok(())
+    }
+
+    /// Writes a line up to its value, and the first `len` bytes of `start`, with one look at the
+    /// room that is left.
+    #[inline]
+    fn head(&mut self, field: &Field, start: [u8; 4], len: usize) {
+        let (name, indent) = (names::declared(field), self.indent);
+        if indent >= self.plain_below.min(INDENT) || name.text.len() > WIDTH {
+            return self.unusual_head(field, &start[..len]);
+        }
+        let before = self.out.len();
+        self.out.extend_from_slice(&[b' '; INDENT + WIDTH + 16]);
+        let line: &mut [u8; INDENT + WIDTH + 16] = self.out.last_chunk_mut().expect("a line");
+        line[indent..][..WIDTH].copy_from_slice(&name.padded);
+        let at = indent + name.text.len();
+        let colon = usize::from(field.kind != Kind::Message);
+        line[at] = b':';
+        line[at + colon] = b' ';
+        line[at + colon + 1..][..4].copy_from_slice(&start);
+        self.out.truncate(before + at + colon + 1 + len);
+    }
+
+    #[inline(never)]
+    fn unusual_head(&mut self, field: &Field, start: &[u8]) {
         self.out.put_spaces(self.indent);
         match self.options.use_field_number {
             true => self.out.put_unsigned(field.number.into()),
-            false => self.out.put_name(names::declared(field)),
+            false => self.out.put(field.name),
         }
         match field.kind != Kind::Message || self.options.force_colon {
             true => self.out.put(": "),
             false => self.out.push(b' '),
         }
+        self.out.extend_from_slice(start);
     }
 
-    #[inline(always)]
-    fn open(&mut self) {
-        let bracket = if self.options.pointy_brackets {
-            b'<'
-        } else {
-            b'{'
-        };
-        self.out.extend_from_slice(&[bracket, self.end]);
+    #[inline]
+    fn brackets(&self) -> [u8; 2] {
+        match self.options.pointy_brackets {
+            true => *b"<>",
+            false => *b"{}",
+        }
+    }
+
+    /// Writes the line that starts a submessage.
+    #[inline]
+    fn open(&mut self, field: &Field) {
+        self.head(field, [self.brackets()[0], self.end, 0, 0], 2);
         self.indent += self.step;
     }
 
-    #[inline(always)]
-    fn close(&mut self) {
+    #[inline]
+    fn close_line(&mut self) {
         self.outdent();
-        self.out.push(if self.options.pointy_brackets {
-            b'>'
-        } else {
-            b'}'
-        });
+        let line = [self.brackets()[1], self.end];
+        self.out.extend_from_slice(&line);
     }
 
-    #[inline(always)]
+    #[inline]
     fn outdent(&mut self) {
         self.indent -= self.step;
         if !self.options.as_one_line {
@@ -250,25 +324,21 @@ impl<'a> Printer<'a> {
     }
 
     /// Writes one value of a field.
-    #[inline(always)]
     pub fn value(&mut self, field: &Field, item: &Item) -> Printed {
         match item {
-            Item::Scalar(Scalar::Number(bits))
-                if matches!(field.kind, Kind::Int32 | Kind::Int64) =>
-            {
-                self.out.put_signed(*bits as i64)
-            }
             Item::Scalar(scalar) => self.scalar(field, *scalar),
             Item::Message(message) => {
-                self.open();
+                let [opener, closer] = self.brackets();
+                self.out.extend_from_slice(&[opener, self.end]);
+                self.indent += self.step;
                 self.message(message)?;
-                self.close();
+                self.outdent();
+                self.out.push(closer);
             }
         }
         Ok(())
     }
 
-    #[inline]
     fn scalar(&mut self, field: &Field, scalar: Scalar<&[u8]>) {
         let out = &mut self.out;
         match Value::new(field.kind, scalar) {
@@ -278,7 +348,7 @@ impl<'a> Printer<'a> {
             Value::Uint(value) => out.put_unsigned(value),
             Value::Float(value) => out.put_float(value),
             Value::Double(value) => out.put_double(value),
-            Value::Enum(number) => match field.enumeration.and_then(|it| it.name_of(number)) {
+            Value::Enum(number) => match field.enumeration.and_then(|ty| ty.name_of(number)) {
                 Some(name) => out.put(name),
                 None => out.put_signed(number.into()),
             },
@@ -316,9 +386,14 @@ impl<'a> Printer<'a> {
     /// Bytes that are whole records are shown as a message, `guesses` levels down at most.
     #[inline(never)]
     fn unknown(&mut self, bytes: &[u8], depth: Depth, guesses: u16) -> Printed {
-        let is_message =
-            |it: &[u8]| records(it).map(|it| it.encoded.len()).sum::<usize>() == it.len();
+        let is_message = |bytes: &[u8]| {
+            records(bytes)
+                .map(|record| record.encoded.len())
+                .sum::<usize>()
+                == bytes.len()
+        };
         for record in records(bytes) {
+            self.pace.reach(self.out.len());
             self.out.put_spaces(self.indent);
             self.out.put_unsigned(record.number.into());
             let group = record.wire_type == WireType::START_GROUP;
@@ -347,9 +422,15 @@ impl<'a> Printer<'a> {
     }
 }
 
+fn put_quoted(out: &mut Vec<u8>, bytes: &[u8], keep_utf8: bool) {
+    out.push(b'"');
+    put_contents(out, bytes, keep_utf8);
+    out.push(b'"');
+}
+
 /// A map entry as a message of its own, to show to a [`Formatter`].
 #[cold]
-fn entry(map: &Field, parts: &[(&Field, Item); 2]) -> Result<Snapshot, EncodeError> {
+fn entry(map: &Field, parts: [(&Field, &Item); 2]) -> Result<Snapshot, EncodeError> {
     let mut draft = Draft::default();
     for (field, item) in parts {
         match item {

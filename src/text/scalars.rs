@@ -6,7 +6,7 @@ use crate::syntax::{no_value, out_of_range};
 
 impl Lexer<'_> {
     /// Reads a value for a field that holds no strings or messages, and gives its stored form.
-    #[inline(always)]
+    #[inline]
     pub fn number(&mut self, field: &Field) -> Parsed<u64> {
         match field.kind {
             Kind::Float => Ok((self.float(field)? as f32).to_bits().into()),
@@ -20,7 +20,7 @@ impl Lexer<'_> {
     }
 
     /// A decimal integer as printers write it.
-    #[inline(always)]
+    #[inline]
     fn plain_integer(&mut self, field: &Field) -> Option<u64> {
         let window = self.rest().first_chunk::<20>()?;
         let start = usize::from(window[0] == b'-');
@@ -73,7 +73,10 @@ impl Lexer<'_> {
         };
         if let Some((value, len)) = parsed {
             let len = len + usize::from(matches!(rest.get(len), Some(b'f' | b'F')));
-            if !rest.get(len).is_some_and(|it| in_name(*it) || *it == b'.') {
+            if !rest
+                .get(len)
+                .is_some_and(|byte| in_name(*byte) || *byte == b'.')
+            {
                 self.advance(len);
                 return Ok(if minus { -value } else { value });
             }

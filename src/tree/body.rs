@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::codec::Described;
 use super::storage::{Child, Element, List, Map, Numbers, Repeated, Singular, Text, Texts};
-use crate::schema::{Field, MessageType, bit};
+use crate::schema::{Field, MessageType};
 use crate::wire::scalar::Number;
 use crate::wire::span::Span;
 
@@ -15,7 +15,7 @@ use crate::wire::span::Span;
 pub struct Body<T: ?Sized = dyn Any> {
     /// Always the descriptor of `T`, which every cast below relies on.
     ty: &'static MessageType,
-    /// The [`bit`] of each field that may be present. Others are certainly absent.
+    /// The [`bit`](crate::schema::bit) of each field that may be present. Others are certainly absent.
     pub(crate) seen: u64,
     /// The records that belong to no field.
     pub unknown: Span,
@@ -23,7 +23,7 @@ pub struct Body<T: ?Sized = dyn Any> {
 }
 
 impl<T: Described> Body<T> {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn empty() -> Self {
         Self {
             ty: T::descriptor(),
@@ -42,8 +42,9 @@ pub struct Place {
 }
 
 impl Place {
-    /// Only for [`place!`], which takes the offset and the type from the same field.
-    pub(crate) const fn new<T, F: Stored>(
+    /// # Safety
+    /// `owner` must describe `T`, and a `Body<T>` must have an `F` at `offset`.
+    pub(crate) const unsafe fn new<T, F: Stored>(
         owner: &'static MessageType,
         offset: usize,
         _: fn(&T) -> &F,
@@ -64,11 +65,14 @@ impl Place {
 /// The [`Place`] of a field of a generated struct, whose descriptor is `$owner`.
 macro_rules! place {
     ($struct:ty, $field:ident, $owner:ident) => {
-        $crate::tree::Place::new(
-            &$owner,
-            std::mem::offset_of!($crate::tree::Body<$struct>, fields.$field),
-            |it: &$struct| &it.$field,
-        )
+        // SAFETY: the offset and the type are taken from the same field.
+        unsafe {
+            $crate::tree::Place::new(
+                &$owner,
+                std::mem::offset_of!($crate::tree::Body<$struct>, fields.$field),
+                |fields: &$struct| &fields.$field,
+            )
+        }
     };
 }
 pub(crate) use place;
@@ -99,7 +103,7 @@ pub trait NumberCell {
 }
 
 impl<N: Number> NumberCell for N {
-    #[inline(always)]
+    #[inline]
     fn get(&self) -> Option<u64> {
         Some(self.bits()).filter(|bits| *bits != 0)
     }
@@ -110,7 +114,7 @@ impl<N: Number> NumberCell for N {
 }
 
 impl<N: Number> NumberCell for Option<N> {
-    #[inline(always)]
+    #[inline]
     fn get(&self) -> Option<u64> {
         self.map(N::bits)
     }
@@ -137,7 +141,7 @@ macro_rules! storages {
         pub enum Mut<'a> { Number(&'a mut dyn NumberCell), $($other(&'a mut $other),)* }
 
         impl Body {
-            #[inline(always)]
+            #[inline]
             pub fn get(&self, field: &Field) -> Ref<'_> {
                 let at = ptr::from_ref(self).cast::<u8>().wrapping_add(self.offset(field));
                 // SAFETY: the field is one of this struct's, with this type at this offset.
@@ -150,10 +154,10 @@ macro_rules! storages {
             }
 
             /// Callers that make the field present must [`claim`](Self::claim) it first.
-            #[inline(always)]
+            #[inline]
             pub fn get_mut(&mut self, field: &Field) -> Mut<'_> {
                 let offset = self.offset(field);
-                self.seen |= bit(field.number);
+                self.seen |= field.bit;
                 let at = ptr::from_mut(self).cast::<u8>().wrapping_add(offset);
                 // SAFETY: as in `get`, and the body is borrowed exclusively.
                 unsafe {
@@ -177,25 +181,25 @@ storages! {
 }
 
 impl Body {
-    #[inline(always)]
+    #[inline]
     pub fn ty(&self) -> &'static MessageType {
         self.ty
     }
 
-    #[inline(always)]
+    #[inline]
     fn offset(&self, field: &Field) -> usize {
         assert!(field.place.owner == self.ty, "a field of another message");
         field.place.offset as usize
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn downcast<T: Described>(&self) -> &Body<T> {
         assert!(self.ty == T::descriptor());
         // SAFETY: each struct has a descriptor of its own.
         unsafe { &*ptr::from_ref(self).cast() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn downcast_mut<T: Described>(&mut self) -> &mut Body<T> {
         assert!(self.ty == T::descriptor());
         // SAFETY: as in `downcast`.

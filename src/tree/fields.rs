@@ -5,11 +5,11 @@ use super::storage::{Child, List, Many, Map};
 use crate::schema::{Field, Label};
 use crate::wire::scalar::Scalar;
 
-impl Body {
-    /// Whether the field would be written: set, or not zero, or not empty.
-    #[inline(always)]
-    pub fn has(&self, field: &Field) -> bool {
-        match self.get(field) {
+impl Ref<'_> {
+    /// Whether `field`, which holds this, would be written.
+    #[inline]
+    pub fn is_present(&self, field: &Field) -> bool {
+        match self {
             Ref::Number(bits) => bits.is_some(),
             Ref::Text(text) if field.label == Label::Implicit => !text.is_empty(),
             Ref::Text(text) => text.0.is_some(),
@@ -20,6 +20,14 @@ impl Body {
             Ref::Map(map) => !map.is_empty(),
         }
     }
+}
+
+impl Body {
+    /// Whether the field would be written: set, or not zero, or not empty.
+    #[inline]
+    pub fn has(&self, field: &Field) -> bool {
+        self.get(field).is_present(field)
+    }
 
     /// The fields that are present, in order of number.
     #[inline]
@@ -28,24 +36,36 @@ impl Body {
     }
 
     /// The fields that may be present, in order of number. Others are absent.
-    #[inline(always)]
+    #[inline]
     pub fn touched(&self) -> impl Iterator<Item = &'static Field> + use<> {
         self.ty().fields_in(self.seen)
     }
 
+    /// The fields that may be present here or in `other`, which has the same type.
+    #[inline]
+    pub fn touched_in_either(&self, other: &Self) -> impl Iterator<Item = &'static Field> + use<> {
+        self.ty().fields_in(self.seen | other.seen)
+    }
+
     /// The member of a oneof that is set.
-    #[inline(always)]
+    #[inline]
     pub fn which(&self, oneof: usize) -> Option<&'static Field> {
-        let mut members = self
-            .ty()
-            .fields_in(self.seen & self.ty().oneofs[oneof].bits);
-        members.find(|field| field.oneof == Some(oneof) && self.has(field))
+        let members = self.seen & self.ty().oneofs[oneof].bits;
+        let mut members = self.ty().fields_in(members);
+        loop {
+            let field = members.next()?;
+            if field.oneof == Some(oneof) && self.has(field) {
+                return Some(field);
+            }
+        }
     }
 
     /// Clears the other members of the field's oneof, if it is in one.
     #[inline]
     pub fn claim(&mut self, field: &Field) {
-        if field.oneof.is_some() {
+        if let Some(oneof) = field.oneof
+            && self.seen & field.owner().oneofs[oneof].bits & !field.sole_bit() != 0
+        {
             self.clear_rivals(field);
         }
     }
@@ -73,7 +93,7 @@ impl Body {
     }
 
     /// The value of a singular scalar field, or its zero.
-    #[inline(always)]
+    #[inline]
     pub fn scalar(&self, field: &Field) -> Scalar {
         match self.get(field) {
             Ref::Number(bits) => Scalar::Number(bits.unwrap_or(0)),
@@ -106,7 +126,7 @@ impl Body {
     }
 
     /// A field that is known to be a singular message.
-    #[inline(always)]
+    #[inline]
     pub fn child_mut(&mut self, field: &Field) -> &mut Child {
         match self.get_mut(field) {
             Mut::Child(child) => child,
@@ -115,7 +135,7 @@ impl Body {
     }
 
     /// A field that is known to be a repeated message.
-    #[inline(always)]
+    #[inline]
     pub fn list_mut(&mut self, field: &Field) -> &mut List {
         match self.get_mut(field) {
             Mut::List(list) => list,
@@ -124,7 +144,7 @@ impl Body {
     }
 
     /// A field that is known to be a map.
-    #[inline(always)]
+    #[inline]
     pub fn map(&self, field: &Field) -> &Map {
         match self.get(field) {
             Ref::Map(map) => map,
@@ -132,7 +152,7 @@ impl Body {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn map_mut(&mut self, field: &Field) -> &mut Map {
         match self.get_mut(field) {
             Mut::Map(map) => map,

@@ -21,10 +21,7 @@ impl Body {
         let ty = self.ty();
         if mode == Merge::Records {
             for record in records(span) {
-                match ty
-                    .field(record.number)
-                    .filter(|it| it.accepts(record.wire_type))
-                {
+                match ty.field_taking(record.number, record.wire_type) {
                     Some(field) if field.label == Label::Implicit => self.clear(field),
                     Some(field) => self.claim(field),
                     None => {}

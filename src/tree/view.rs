@@ -5,71 +5,79 @@
 //! is unchanged, and the ancestors of a node without one have all been marked as changed. An unset
 //! submessage is a view of no bytes.
 //!
-//! When the last handle on a view goes, so does what was decoded, unless the view is large: then
-//! the parent keeps that for the next view, so that `a.b.c[i]` in a loop does not decode `b` anew.
+//! When the last handle on a view goes, so does what was decoded, unless the view is large or is
+//! asked for again and again. Then the parent keeps it *parked*, so that `a.b.c[i]` in a loop does
+//! not decode `b` anew.
 
 use std::cell::Cell;
-use std::mem::{forget, replace, take};
+use std::mem::take;
 use std::rc::{Rc, Weak};
 
 use super::body::Body;
-use super::node::{Node, State};
+use super::node::Node;
 use super::spares::Spares;
 use crate::schema::{Field, Label, MessageType};
-use crate::wire::depth::with_stack;
-use crate::wire::span::Span;
-use crate::wire::writer::Writer;
+use crate::wire::{Span, Writer};
 
 /// From this encoded size up, a view is worth keeping decoded.
-const PARKED_FROM: usize = 1024;
+pub(super) const PARKED_FROM: usize = 1024;
+/// So is one that was looked up this many times. Fewer are usual even in a single pass.
+const LOOKUPS_TO_PARK: u8 = 4;
 
 /// A view's hold on its parent. Separate cells, as moving them together stalls the hottest path.
 #[derive(Default)]
-pub(crate) struct Link {
-    /// Without one, the rest means nothing.
+pub(super) struct Link {
+    /// Without one, the rest means nothing, unless the node is parked.
     parent: Cell<Option<Rc<Node>>>,
     field: Cell<Option<&'static Field>>,
     position: Cell<usize>,
     /// What the slot held before the view was made.
     offset: Cell<usize>,
+    lookups: Cell<u8>,
 }
 
 impl Link {
-    #[inline(always)]
+    #[inline]
     fn field(&self) -> &'static Field {
         self.field.get().expect("the link of a view")
+    }
+
+    /// Whether the node is parked, or will be when its last handle goes.
+    #[inline]
+    pub fn parks(&self) -> bool {
+        self.lookups.get() >= LOOKUPS_TO_PARK
     }
 }
 
 /// What a parent holds for one child.
 pub enum Slot {
-    /// Only bytes. In a list, they start at this offset.
-    Unread(usize),
+    /// Only bytes.
+    Unread {
+        /// Where they start in a list.
+        offset: usize,
+        /// How often the child was reached by name, index or key.
+        lookups: u8,
+    },
     Viewed(Watcher),
-    Parked(Box<Parked>),
+    /// An unchanged child that has no handle.
+    Parked(Rc<Node>),
     Owned(Rc<Node>),
+}
+
+/// A child, as its parent has it.
+pub enum Content {
+    Encoded(Span),
+    Live(Rc<Node>),
 }
 
 /// A slot, with the child's bytes as a slice of a span. They count only while it is unread.
 pub(crate) type Opened<'a> = (&'a mut Slot, &'a Span, &'a [u8]);
 
-/// What a large view left behind.
-pub struct Parked {
-    state: State,
-    offset: usize,
-}
-
-impl Drop for Parked {
-    fn drop(&mut self) {
-        with_stack(|| self.state.body = None);
-    }
-}
-
 /// A parent's weak hold on a view. Dropping it makes the view a root.
 pub struct Watcher(Weak<Node>);
 
 impl Drop for Watcher {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(view) = self.0.upgrade() {
             view.link.parent.take();
@@ -80,17 +88,33 @@ impl Drop for Watcher {
 impl Default for Slot {
     #[inline]
     fn default() -> Self {
-        Self::Unread(0)
+        Self::at(0)
     }
 }
 
 impl Slot {
+    /// For the element that starts at `offset` in a list.
+    #[inline]
+    pub(crate) fn at(offset: usize) -> Self {
+        Self::Unread { offset, lookups: 0 }
+    }
+
     #[inline]
     pub fn node(&self) -> Option<Rc<Node>> {
         match self {
-            Self::Unread(_) | Self::Parked(_) => None,
+            Self::Unread { .. } | Self::Parked(_) => None,
             Self::Viewed(watcher) => watcher.0.upgrade(),
             Self::Owned(node) => Some(node.clone()),
+        }
+    }
+
+    /// The child, whose bytes are `encoded` unless it has a node.
+    #[inline]
+    pub(crate) fn content(&self, encoded: impl FnOnce() -> Span) -> Content {
+        match self {
+            Self::Unread { .. } => Content::Encoded(encoded()),
+            Self::Parked(node) => Content::Live(node.clone()),
+            live => Content::Live(live.node().expect("a live child")),
         }
     }
 
@@ -98,8 +122,8 @@ impl Slot {
     #[inline]
     pub(crate) fn offset(&self) -> Option<usize> {
         match self {
-            Self::Unread(offset) => Some(*offset),
-            Self::Parked(parked) => Some(parked.offset),
+            Self::Unread { offset, .. } => Some(*offset),
+            Self::Parked(node) => Some(node.link.offset.get()),
             Self::Viewed(_) | Self::Owned(_) => None,
         }
     }
@@ -116,7 +140,13 @@ impl Slot {
 
     /// Writes the child as field `number`. Unless it is owned, its bytes are `span`.
     #[inline]
-    pub(crate) fn encode(&self, number: u32, ty: &MessageType, span: &Span, writer: &mut Writer) {
+    pub(crate) fn encode(
+        &self,
+        number: u32,
+        ty: &'static MessageType,
+        span: &Span,
+        writer: &mut Writer,
+    ) {
         match self {
             Self::Owned(node) => node.encode_field(number, writer),
             _ => writer.encoded_field(number, ty, span),
@@ -127,88 +157,133 @@ impl Slot {
 impl Node {
     /// The child at `position` in a list or a map, or that of a singular field, set or not.
     /// `None` past the end of a list.
-    #[inline(always)]
-    pub fn child(
+    pub fn child(self: &Rc<Self>, field: &'static Field, position: usize) -> Option<Rc<Self>> {
+        let spares: &Spares = &Spares::<[_; 0]>::new();
+        match field.label {
+            Label::Repeated => self.element(field, position, 0, spares),
+            Label::Map => Some(self.map_value(field, position, spares)),
+            _ => Some(self.submessage(field, spares)),
+        }
+    }
+
+    /// An element of a list. `lookups` is 1 if the caller chose it, and 0 if it only came next.
+    #[inline]
+    pub fn element(
         self: &Rc<Self>,
         field: &'static Field,
         position: usize,
-        spares: Option<&Spares>,
+        lookups: u8,
+        spares: &Spares,
     ) -> Option<Rc<Self>> {
         let mut body = self.body();
-        let (ty, (slot, whole, bytes)) = match field.label {
-            Label::Repeated => (field.message_type(), body.list_mut(field).open(position)?),
-            Label::Map => (
-                field.map_value().message_type(),
-                body.map_mut(field).open(position),
-            ),
-            _ => (field.message_type(), body.child_mut(field).open()),
+        let opened = body.list_mut(field).open(position)?;
+        let ty = field.message_type();
+        Some(self.view(field, position, ty, opened, lookups, spares))
+    }
+
+    /// The value of the entry at `position` in a map of messages.
+    #[inline]
+    pub fn map_value(
+        self: &Rc<Self>,
+        field: &'static Field,
+        position: usize,
+        spares: &Spares,
+    ) -> Rc<Self> {
+        let mut body = self.body();
+        let opened = body.map_mut(field).open(position);
+        let ty = field.map_value().message_type();
+        self.view(field, position, ty, opened, 1, spares)
+    }
+
+    /// The child of a singular field, set or not.
+    #[inline]
+    pub fn submessage(self: &Rc<Self>, field: &'static Field, spares: &Spares) -> Rc<Self> {
+        let mut body = self.body();
+        let opened = body.child_mut(field).open();
+        self.view(field, 0, field.message_type(), opened, 1, spares)
+    }
+
+    #[inline]
+    fn view(
+        self: &Rc<Self>,
+        field: &'static Field,
+        position: usize,
+        ty: &'static MessageType,
+        (slot, whole, bytes): Opened,
+        more_lookups: u8,
+        spares: &Spares,
+    ) -> Rc<Self> {
+        let view = match *slot {
+            Slot::Unread { offset, lookups } => {
+                let view = match spares.take(ty) {
+                    Some(spare) => spare.revive(whole.share(bytes)),
+                    None => Self::new(ty, whole.share(bytes)),
+                };
+                view.link.offset.set(offset);
+                view.link.lookups.set(match bytes.len() {
+                    // An unset field may get bytes, which a parked view would miss.
+                    0 => 0,
+                    1..PARKED_FROM => lookups + more_lookups,
+                    _ => LOOKUPS_TO_PARK,
+                });
+                view
+            }
+            Slot::Parked(ref node) => node.clone(),
+            _ => return slot.node().expect("a live child"),
         };
-        let (offset, view) = match *slot {
-            // A spare is decoded at once, which a large view may never need.
-            Slot::Unread(offset) => match spares
-                .filter(|_| bytes.len() < PARKED_FROM)
-                .and_then(|it| it.take(ty))
-            {
-                Some(spare) => (offset, spare.revive(whole, bytes)),
-                None => (offset, Self::new(ty, whole.share(bytes))),
-            },
-            Slot::Parked(_) => unpark(ty, slot),
-            _ => return slot.node(),
-        };
-        // Neither holds anything by now, and saying so saves two calls.
-        forget(view.link.parent.replace(Some(self.clone())));
-        forget(replace(slot, Slot::Viewed(Watcher(Rc::downgrade(&view)))));
+        view.link.parent.set(Some(self.clone()));
         view.link.field.set(Some(field));
         view.link.position.set(position);
-        view.link.offset.set(offset);
-        Some(view)
+        *slot = Slot::Viewed(Watcher(Rc::downgrade(&view)));
+        view
     }
 
     /// Makes this node present in, and owned by, each of its ancestors.
     #[inline]
     pub fn attach(self: &Rc<Self>) {
-        if let Some(parent) = self.link.parent.take() {
+        if let Some(parent) = self.take_parent() {
             attach_chain(self.clone(), parent);
         }
     }
 
-    /// Takes a view out of its parent, which it returns, leaving `state` there if it is large.
-    #[inline(always)]
-    pub(crate) fn leave_parent(link: &Link, state: &mut State) -> Option<Rc<Self>> {
-        let parent = link.parent.take()?;
-        let mut body = parent.body();
+    /// The parent of a view, which must then own, release or forget it.
+    #[inline]
+    pub(super) fn take_parent(&self) -> Option<Rc<Self>> {
+        self.link.parent.take()
+    }
+
+    /// Ends a view that has lost its last handle. Gives it back, unless it is parked.
+    #[inline]
+    pub(super) fn release(&self, view: Rc<Self>) -> Option<Rc<Self>> {
+        // A large view that was never decoded has nothing worth keeping.
+        if view.link.parks() && view.is_worth_parking() {
+            self.park(view);
+            return None;
+        }
+        self.forget(&view.link);
+        Some(view)
+    }
+
+    #[inline(never)]
+    fn park(&self, view: Rc<Self>) {
+        let (field, position) = (view.link.field(), view.link.position.get());
+        *self.body().slot(field, position) = Slot::Parked(view);
+    }
+
+    /// Gives a view's slot back what it held before.
+    #[inline]
+    pub(super) fn forget(&self, link: &Link) {
+        let mut body = self.body();
         let slot = body.slot(link.field(), link.position.get());
-        let Slot::Viewed(mut watcher) = replace(slot, Slot::Unread(link.offset.get())) else {
+        let Slot::Viewed(watcher) = take(slot) else {
             unreachable!("the slot of a view")
         };
-        if state.body.is_some()
-            && state
-                .source
-                .as_ref()
-                .is_some_and(|it| it.len() >= PARKED_FROM)
-        {
-            park(slot, state, link.offset.get());
-        }
-        // The view has no parent by now, which leaves the watcher's `drop` nothing to do.
-        drop(take(&mut watcher.0));
-        forget(watcher);
-        drop(body);
-        Some(parent)
+        *slot = Slot::Unread {
+            offset: link.offset.get(),
+            lookups: link.lookups.get().min(LOOKUPS_TO_PARK),
+        };
+        drop(watcher);
     }
-}
-
-#[inline(never)]
-fn park(slot: &mut Slot, state: &mut State, offset: usize) {
-    let state = take(state);
-    *slot = Slot::Parked(Box::new(Parked { state, offset }));
-}
-
-#[inline(never)]
-fn unpark(ty: &'static MessageType, slot: &mut Slot) -> (usize, Rc<Node>) {
-    let Slot::Parked(mut parked) = take(slot) else {
-        unreachable!("a parked view")
-    };
-    (parked.offset, Node::create(ty, take(&mut parked.state)))
 }
 
 #[inline(never)]
@@ -216,14 +291,16 @@ fn attach_chain(mut child: Rc<Node>, mut parent: Rc<Node>) {
     loop {
         let (field, position) = (child.link.field(), child.link.position.get());
         let mut body = parent.changed();
-        body.claim(field);
         match field.label {
             Label::Repeated => body.list_mut(field).own(position, child),
             Label::Map => *body.map_mut(field).slot(position) = Slot::Owned(child),
-            _ => body.child_mut(field).own(child),
+            _ => {
+                body.claim(field);
+                body.child_mut(field).own(child);
+            }
         }
         drop(body);
-        let Some(next) = parent.link.parent.take() else {
+        let Some(next) = parent.take_parent() else {
             return;
         };
         (child, parent) = (parent, next);
@@ -231,7 +308,7 @@ fn attach_chain(mut child: Rc<Node>, mut parent: Rc<Node>) {
 }
 
 impl Body {
-    #[inline(always)]
+    #[inline]
     fn slot(&mut self, field: &Field, position: usize) -> &mut Slot {
         match field.label {
             Label::Repeated => self.list_mut(field).slot(position),

@@ -11,13 +11,12 @@ const STRIDE: u16 = 16;
 const RED_ZONE: usize = 96 << 10;
 const NEW_STACK: usize = 1 << 20;
 
-/// The levels that a recursion may still descend.
+/// The levels that a recursion may still descend: in the high half, those until the stack is looked
+/// at again, and in the low half the rest. One word, so that a step is one subtraction.
 #[derive(Clone, Copy)]
-pub struct Depth {
-    /// Levels until the stack is looked at again.
-    near: u16,
-    far: u16,
-}
+pub struct Depth(u32);
+
+const NEAR: u32 = 1 << 16;
 
 impl Depth {
     pub const MAX: Self = Self::limit(MAX_DEPTH);
@@ -29,27 +28,28 @@ impl Depth {
 
     const fn split(levels: u16, stride: u16) -> Self {
         let near = if levels < stride { levels } else { stride };
-        Self {
-            near,
-            far: levels - near,
-        }
+        Self(near as u32 * NEAR + (levels - near) as u32)
     }
 
     /// One level down, if that needs no look at the limit or the stack.
-    #[inline(always)]
+    #[inline]
     pub fn step(self) -> Option<Self> {
-        let near = self.near.checked_sub(1)?;
-        Some(Self { near, ..self })
+        self.0.checked_sub(NEAR).map(Self)
     }
 
     /// One level up, for a callee that takes the step itself.
     pub(crate) fn undo_step(self) -> Self {
-        let near = self.near + 1;
-        Self { near, ..self }
+        Self(self.0 + NEAR)
+    }
+
+    /// Looks at the stack now, so that `work` has a whole stride before the next look.
+    pub(crate) fn renewed<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        let levels = (self.0 / NEAR + self.0 % NEAR) as u16;
+        with_stack(|| work(Self::split(levels, STRIDE)))
     }
 
     /// Runs `below` one level down, on a new stack if this one is nearly full. `None` at the limit.
-    #[inline(always)]
+    #[inline]
     pub fn descend<R>(self, below: impl FnOnce(Self) -> R) -> Option<R> {
         match self.step() {
             Some(depth) => Some(below(depth)),
@@ -60,7 +60,7 @@ impl Depth {
     #[cold]
     #[inline(never)]
     fn next_stride<R>(self, below: impl FnOnce(Self) -> R) -> Option<R> {
-        let depth = Self::split(self.far.checked_sub(1)?, STRIDE);
+        let depth = Self::split((self.0 as u16).checked_sub(1)?, STRIDE);
         Some(with_stack(|| below(depth)))
     }
 }

@@ -1,11 +1,8 @@
 //! Why bytes are not a message, or a message cannot be written.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use super::depth::MAX_DEPTH;
-use super::reader::{Payload, Reader};
-use crate::schema::{Label, MessageType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -47,64 +44,14 @@ impl Fault {
         Self(Box::new((cause, at.addr())))
     }
 
-    /// Marks a path as unlikely. LLVM guesses that a pointer is not null, and so that a fault is
-    /// likely and the fields after it not worth inlining.
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn rare(self) -> Self {
-        std::hint::black_box(self)
-    }
-
     /// The derive reports names without indices, so the path is found afterwards instead.
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, _message: &str, _field: &str) {}
 
-    pub(crate) fn locate(
-        self,
-        ty: &'static MessageType,
-        input: &[u8],
-        max_depth: u16,
-    ) -> DecodeError {
-        let (cause, address) = *self.0;
-        DecodeError {
-            message_name: ty.full_name,
-            cause,
-            offset: address - input.as_ptr().addr(),
-            steps: steps_to(address, ty, input),
-            max_depth,
-        }
+    /// The cause, and the address of the byte at fault.
+    pub(crate) fn into_parts(self) -> (Cause, usize) {
+        *self.0
     }
-}
-
-/// The fields that enclose `address`, outermost first.
-fn steps_to(address: usize, mut ty: &'static MessageType, input: &[u8]) -> Vec<String> {
-    let mut steps = Vec::new();
-    let mut counts = HashMap::<u32, usize>::new();
-    let mut reader = Reader::new(input);
-    while let Ok((number, wire_type)) = reader.tag() {
-        let field = ty.field(number).filter(|it| it.accepts(wire_type));
-        let count = counts.entry(number).or_default();
-        let payload = reader.payload(number, wire_type);
-        if payload.is_ok() && reader.rest().as_ptr().addr() <= address {
-            *count += usize::from(field.is_some());
-            continue;
-        }
-        let Some(field) = field else { break };
-        steps.push(match field.label {
-            Label::Repeated | Label::Map if !field.kind.is_number() => {
-                format!("{}[{count}]", field.name)
-            }
-            _ => field.name.into(),
-        });
-        match (payload, field.message) {
-            (Ok(Payload::Bytes(bytes)), Some(inner)) if bytes.as_ptr().addr() <= address => {
-                (ty, reader) = (inner, Reader::new(bytes));
-                counts.clear();
-            }
-            _ => break,
-        }
-    }
-    steps
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,8 +60,8 @@ pub struct DecodeError {
     pub cause: Cause,
     /// From the start of the input.
     pub offset: usize,
-    steps: Vec<String>,
-    max_depth: u16,
+    pub(crate) steps: Vec<String>,
+    pub(crate) max_depth: u16,
 }
 
 impl DecodeError {
@@ -142,7 +89,7 @@ impl fmt::Display for DecodeError {
             Cause::LongVarint => write!(f, "varint longer than 10 bytes"),
             Cause::BadTag => write!(f, "invalid tag"),
             Cause::FieldZero => write!(f, "invalid tag: field number 0"),
-            Cause::BadWireType(it) => write!(f, "invalid wire type {it}"),
+            Cause::BadWireType(bits) => write!(f, "invalid wire type {bits}"),
             Cause::BadLength => write!(f, "invalid length (a field must be under 2 GiB)"),
             Cause::BadGroup => write!(f, "unmatched group tag"),
             Cause::RaggedPacked => write!(f, "packed field ends inside a value"),
@@ -161,21 +108,34 @@ impl fmt::Display for DecodeError {
 
 impl std::error::Error for DecodeError {}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EncodeError {
     /// Messages nest deeper than [`MAX_DEPTH`].
     TooDeep,
     /// One field holds 2 GiB or more, which no parser would accept.
-    TooLarge,
+    TooLarge(Box<Oversized>),
+}
+
+/// The first field that was too large, and held no other such.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Oversized {
+    /// Such as `GraphDef.node.name`.
+    pub name: String,
+    pub size: usize,
+    /// Its number, then those of the fields around it.
+    pub(crate) numbers: Vec<u32>,
+    /// Where it starts in the writer's buffer.
+    pub(super) position: usize,
 }
 
 impl fmt::Display for EncodeError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::TooDeep => write!(f, "the message is nested deeper than {MAX_DEPTH} levels"),
-            Self::TooLarge => write!(
+            Self::TooLarge(field) => write!(
                 f,
-                "a field holds 2 GiB or more, which protobuf cannot encode"
+                "{} holds {} bytes, but protobuf cannot encode a field of 2 GiB or more",
+                field.name, field.size
             ),
         }
     }

@@ -1,15 +1,57 @@
-//! Validated runs of packed varints, decoded in bulk.
+//! Runs of packed varints, checked and decoded in bulk.
 //!
 //! One varint at a time, each must wait for the length of the last, and mixed lengths defeat the
 //! branch predictor. So the ends of all varints in a block are found first, as a bit mask.
 
-use super::reader::Reader;
-use crate::schema::Kind;
+use super::error::{Cause, Fault};
+use super::reader::{HIGH_BITS, Reader, WireType, gather};
+use super::scalar::Kind;
 
 const BLOCK: usize = 64;
 /// A block, and room to load the longest varint from its last byte.
 const WINDOW: usize = BLOCK + 10;
-const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// Refuses a run that does not end with a value, or has a varint that is too long.
+#[inline]
+pub fn check(kind: Kind, bytes: &[u8]) -> Result<(), Fault> {
+    let varints = kind.wire_type() == WireType::VARINT;
+    let whole = match varints {
+        true => bytes.last().is_none_or(|byte| *byte < 0x80),
+        false => bytes.len() & (kind.width() - 1) == 0,
+    };
+    if !whole {
+        return Err(Fault::new(Cause::RaggedPacked, bytes.as_ptr()));
+    }
+    if varints && bytes.len() > 10 {
+        check_varint_lengths(bytes)
+    } else {
+        Ok(())
+    }
+}
+
+/// Refuses packed varints among which ten bytes in a row have the continuation bit.
+#[inline(never)]
+fn check_varint_lengths(bytes: &[u8]) -> Result<(), Fault> {
+    let (words, tail) = bytes.as_chunks::<8>();
+    let mut last = [0; 8];
+    last[..tail.len()].copy_from_slice(tail);
+    let mut run = 0;
+    for (index, word) in words.iter().chain([&last]).enumerate() {
+        let ends = !u64::from_le_bytes(*word) & HIGH_BITS;
+        if run + ends.trailing_zeros() / 8 >= 10 {
+            return Err(Fault::new(
+                Cause::LongVarint,
+                &bytes[index * 8 - run as usize],
+            ));
+        }
+        run = if ends == 0 {
+            run + 8
+        } else {
+            ends.leading_zeros() / 8
+        };
+    }
+    Ok(())
+}
 
 /// How many varints there are.
 pub fn count(packed: &[u8]) -> usize {
@@ -18,8 +60,8 @@ pub fn count(packed: &[u8]) -> usize {
     let ends = |word: &[u8; 8]| (!u64::from_le_bytes(*word) & HIGH_BITS) >> 7;
     let counters = words
         .chunks(248)
-        .flat_map(|it| it.iter().map(ends).sum::<u64>().to_le_bytes());
-    counters.map(usize::from).sum::<usize>() + tail.iter().filter(|it| **it < 0x80).count()
+        .flat_map(|chunk| chunk.iter().map(ends).sum::<u64>().to_le_bytes());
+    counters.map(usize::from).sum::<usize>() + tail.iter().filter(|byte| **byte < 0x80).count()
 }
 
 /// Fills `array` with little-endian numbers of the kind's width. False if it has another size.
@@ -34,7 +76,7 @@ pub fn decode(kind: Kind, packed: &[u8], array: &mut [u8]) -> bool {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn fill<const WIDTH: usize>(kind: Kind, mut packed: &[u8], array: &mut [u8]) -> bool {
     let stored = |raw| -> [u8; WIDTH] {
         let bytes = kind.stored(raw).to_le_bytes();
@@ -67,7 +109,7 @@ fn fill<const WIDTH: usize>(kind: Kind, mut packed: &[u8], array: &mut [u8]) -> 
 }
 
 /// A bit for each byte of the block that ends a varint.
-#[inline(always)]
+#[inline]
 fn end_mask(window: &[u8; WINDOW]) -> u64 {
     let words = window[..BLOCK].as_chunks::<8>().0.iter().enumerate();
     words.fold(0, |mask, (index, word)| {
@@ -78,14 +120,11 @@ fn end_mask(window: &[u8; WINDOW]) -> u64 {
 }
 
 /// The varint at `start`; for a width of four, only its low 32 bits are sure to be there.
-#[inline(always)]
+#[inline]
 fn varint_at<const WIDTH: usize>(window: &[u8; WINDOW], start: usize) -> u64 {
     let word = u64::from_le_bytes(*window[start..].first_chunk().expect("within the window"));
     let ends = !word & HIGH_BITS;
-    let own = word & (ends ^ ends.wrapping_sub(1));
-    let pairs = own & 0x007f_007f_007f_007f | (own & 0x7f00_7f00_7f00_7f00) >> 1;
-    let fours = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
-    let low = fours & 0x0fff_ffff | fours >> 32 << 28;
+    let low = gather(word);
     if WIDTH == 4 || ends != 0 {
         return low;
     }
@@ -95,7 +134,7 @@ fn varint_at<const WIDTH: usize>(window: &[u8; WINDOW], start: usize) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::{Kind, Reader, count, decode};
+    use super::{Kind, Reader, check_varint_lengths, count, decode};
 
     /// Varints of every length up to `longest`, padded ones included, in a scrambled order.
     fn varints(how_many: usize, longest: u64) -> Vec<u8> {
@@ -131,6 +170,16 @@ mod tests {
                     let expected = kind.stored(reader.varint().ok().unwrap());
                     assert_eq!(item, &expected.to_le_bytes()[..width]);
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn a_packed_varint_may_have_ten_bytes_at_any_alignment() {
+        for before in 0..17 {
+            for len in 1..20 {
+                let bytes = [vec![1; before], vec![0x80; len - 1], vec![1]].concat();
+                assert_eq!(check_varint_lengths(&bytes).is_ok(), len <= 10);
             }
         }
     }

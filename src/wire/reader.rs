@@ -3,6 +3,9 @@
 use super::depth::Depth;
 use super::error::{Cause, Fault};
 
+/// The continuation bit of each byte of a word.
+pub(crate) const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+
 /// The most bytes that one length-delimited field may hold.
 pub const MAX_FIELD_SIZE: usize = i32::MAX as usize - 1;
 
@@ -69,33 +72,33 @@ pub fn length_prefix(bytes: &[u8]) -> Result<Option<usize>, Cause> {
 /// The slow paths take the slice by value, so that a reader can live in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
-    rest: &'a [u8],
+    pub(super) rest: &'a [u8],
 }
 
 impl<'a> Reader<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         self.rest
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.rest.is_empty()
     }
 
     /// What was read since the reader stood at `earlier`.
-    #[inline(always)]
+    #[inline]
     pub fn since(&self, earlier: &'a [u8]) -> &'a [u8] {
         &earlier[..earlier.len() - self.rest.len()]
     }
 
     /// Only the commonest case is inline, which keeps each arm of `merge_field` small.
-    #[inline(always)]
+    #[inline]
     pub fn varint(&mut self) -> Result<u64, Fault> {
         if let [byte @ ..0x80, ref rest @ ..] = *self.rest {
             self.rest = rest;
@@ -110,7 +113,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A tag or a length: five bytes at most.
-    #[inline(always)]
+    #[inline]
     fn varint32(&mut self, max: u32, cause: &'static Cause) -> Result<u32, Fault> {
         if let [byte @ ..0x80, ref rest @ ..] = *self.rest {
             self.rest = rest;
@@ -124,13 +127,13 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn tag(&mut self) -> Result<(u32, WireType), Fault> {
         let tag = self.varint32(u32::MAX, &Cause::BadTag)?;
         Ok((tag >> 3, WireType(tag as u8 & 7)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, len: usize, field: *const u8) -> Result<&'a [u8], Fault> {
         let Some((taken, rest)) = self.rest.split_at_checked(len) else {
             return Err(truncated(len - self.rest.len(), field));
@@ -139,20 +142,20 @@ impl<'a> Reader<'a> {
         Ok(taken)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn delimited(&mut self) -> Result<&'a [u8], Fault> {
         let start = self.rest.as_ptr();
         let len = self.length()?;
         self.take(len, start)
     }
 
-    #[inline(always)]
-    fn length(&mut self) -> Result<usize, Fault> {
+    #[inline]
+    pub(super) fn length(&mut self) -> Result<usize, Fault> {
         Ok(self.varint32(MAX_FIELD_SIZE as u32, &Cause::BadLength)? as usize)
     }
 
     /// A varint or a fixed-width number.
-    #[inline(always)]
+    #[inline]
     pub fn number(&mut self, wire_type: WireType) -> Result<u64, Fault> {
         let width = match wire_type {
             WireType::FIXED32 => 4,
@@ -165,12 +168,12 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows the tag that was just read.
-    #[inline(always)]
+    #[inline]
     pub fn payload(&mut self, number: u32, wire_type: WireType) -> Result<Payload<'a>, Fault> {
         self.payload_within(number, wire_type, Depth::MAX)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn payload_within(
         &mut self,
         number: u32,
@@ -194,7 +197,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the next tag if it is this one, in one or two bytes.
-    #[inline(always)]
+    #[inline]
     pub fn eat_tag(&mut self, number: u32, wire_type: WireType) -> bool {
         let rest = match number << 3 | u32::from(wire_type.0) {
             tag @ ..0x80 => self.rest.strip_prefix(&[tag as u8]),
@@ -206,7 +209,46 @@ impl<'a> Reader<'a> {
         rest.map(|rest| self.rest = rest).is_some()
     }
 
-    #[inline(always)]
+    /// Passes records of validated input for as long as their numbers are below `number`.
+    #[inline]
+    pub fn pass_below(&mut self, number: u32) -> Option<()> {
+        loop {
+            let mut next = *self;
+            if next.is_empty() {
+                return Some(());
+            }
+            match next.tag().ok()? {
+                (found, _) if found >= number => return Some(()),
+                (_, WireType::LEN) => _ = next.delimited().ok()?,
+                (_, WireType::VARINT) => {
+                    let last = next.rest.iter().position(|byte| *byte < 0x80)?;
+                    next.rest = &next.rest[last + 1..];
+                }
+                (_, fixed) => _ = next.number(fixed).ok()?,
+            }
+            *self = next;
+        }
+    }
+
+    /// The payload of the next record, which is known to be valid and length-delimited.
+    #[inline]
+    pub fn next_payload(&mut self) -> &'a [u8] {
+        let (header, len) = match *self.rest {
+            [..0x80, len @ ..0x40, ..] => (2, usize::from(len)),
+            // Without a branch between lengths of one byte and of two, since nodes have both.
+            [tag, low, high, ..] if tag | low & high < 0x80 => {
+                let long = usize::from(low >> 7);
+                let high = usize::from(high) * long;
+                (2 + long, usize::from(low & 0x7f) | high << 7)
+            }
+            _ => long_header(self.rest),
+        };
+        let (record, rest) = self.rest.split_at(header + len);
+        self.rest = rest;
+        &record[header..]
+    }
+
+    #[inline]
     pub fn record(&mut self) -> Result<Record<'a>, Fault> {
         let start = self.rest;
         let (number, wire_type) = self.tag()?;
@@ -220,25 +262,64 @@ impl<'a> Reader<'a> {
     }
 }
 
+impl<'a> Record<'a> {
+    /// The payload of a record that is known to be length-delimited.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        match self.payload {
+            Payload::Bytes(bytes) => bytes,
+            Payload::Number(_) => unreachable!("a length-delimited record"),
+        }
+    }
+}
+
+/// The size of a valid length-delimited record's tag and length, and the length.
+#[inline(never)]
+fn long_header(record: &[u8]) -> (usize, usize) {
+    let mut reader = Reader::new(record);
+    let len = reader.tag().and_then(|_| reader.length());
+    (reader.since(record).len(), len.expect("validated input"))
+}
+
+/// The low seven bits of each byte, end to end, up to the first byte that ends a varint.
+#[inline]
+pub(super) fn gather(word: u64) -> u64 {
+    let ends = !word & HIGH_BITS;
+    let own = word & (ends ^ ends.wrapping_sub(1));
+    let pairs = own & 0x007f_007f_007f_007f | (own & 0x7f00_7f00_7f00_7f00) >> 1;
+    let fours = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    fours & 0x0fff_ffff | fours >> 32 << 28
+}
+
 /// The value and the length of a varint that has more than one byte. A malformed one has a length
 /// past any slice.
 #[inline(never)]
 fn long_varint(bytes: &[u8]) -> (u64, usize) {
-    match *bytes {
-        [low, high @ ..0x80, ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, 2),
-        // How unknown sizes and absent ports are written.
-        _ if bytes.starts_with(b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01") => (u64::MAX, 10),
-        _ => {
-            let mut value = 0;
-            for index in 0..10 {
-                let Some(&byte) = bytes.get(index) else { break };
-                value |= u64::from(byte & 0x7f) << (7 * index);
-                if byte < 0x80 {
-                    return (value, index + 1);
-                }
+    const MALFORMED: (u64, usize) = (0, usize::MAX);
+    if let [low, high @ ..0x80, ..] = *bytes {
+        return (u64::from(low & 0x7f) | u64::from(high) << 7, 2);
+    }
+    let Some((word, rest)) = bytes.split_first_chunk() else {
+        let mut value = 0;
+        for (index, byte) in bytes.iter().enumerate() {
+            value |= u64::from(byte & 0x7f) << (7 * index);
+            if *byte < 0x80 {
+                return (value, index + 1);
             }
-            (0, usize::MAX)
         }
+        return MALFORMED;
+    };
+    let word = u64::from_le_bytes(*word);
+    match (!word & HIGH_BITS, rest) {
+        (ends @ 1.., _) => (gather(word), ends.trailing_zeros() as usize / 8 + 1),
+        // How unknown sizes and absent ports are written.
+        (_, [0xff, 1, ..]) if word == u64::MAX => (word, 10),
+        (_, &[ninth @ ..0x80, ..]) => (gather(word) | u64::from(ninth) << 56, 9),
+        (_, &[ninth, tenth @ ..0x80, ..]) => {
+            let top = u64::from(ninth & 0x7f | tenth << 7);
+            (gather(word) | top << 56, 10)
+        }
+        _ => MALFORMED,
     }
 }
 
@@ -256,7 +337,7 @@ fn long_varint32(bytes: &[u8], max: u32) -> (u32, usize) {
 #[cold]
 #[inline(never)]
 fn varint_fault(bytes: &[u8], otherwise: &Cause) -> Fault {
-    let cut_short = bytes.len() < 10 && bytes.iter().all(|it| *it >= 0x80);
+    let cut_short = bytes.len() < 10 && bytes.iter().all(|byte| *byte >= 0x80);
     Fault::new(
         if cut_short {
             Cause::TruncatedVarint

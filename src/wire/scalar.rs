@@ -2,7 +2,29 @@
 
 use super::reader::WireType;
 use super::span::Span;
-use crate::schema::Kind;
+
+/// A field's declared type, numbered as in `descriptor.proto`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Double = 1,
+    Float = 2,
+    Int64 = 3,
+    Uint64 = 4,
+    Int32 = 5,
+    Fixed64 = 6,
+    Fixed32 = 7,
+    Bool = 8,
+    /// Valid UTF-8, except in proto2 files.
+    String = 9,
+    Message = 11,
+    Bytes = 12,
+    Uint32 = 13,
+    Enum = 14,
+    Sfixed32 = 15,
+    Sfixed64 = 16,
+    Sint32 = 17,
+    Sint64 = 18,
+}
 
 /// A value without its kind. Signed numbers are sign-extended; floats are their bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +63,7 @@ impl Scalar<&[u8]> {
 }
 
 impl Kind {
-    #[inline(always)]
+    #[inline]
     pub const fn wire_type(self) -> WireType {
         match self {
             Self::Double | Self::Fixed64 | Self::Sfixed64 => WireType::FIXED64,
@@ -51,13 +73,13 @@ impl Kind {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn is_number(self) -> bool {
         !matches!(self, Self::String | Self::Bytes | Self::Message)
     }
 
     /// Whether this is a signed integer or an enum.
-    #[inline(always)]
+    #[inline]
     pub const fn is_signed(self) -> bool {
         use Kind::*;
         matches!(
@@ -67,7 +89,7 @@ impl Kind {
     }
 
     /// The bytes that a number takes in an array.
-    #[inline(always)]
+    #[inline]
     pub const fn width(self) -> usize {
         use Kind::*;
         match self {
@@ -78,7 +100,7 @@ impl Kind {
     }
 
     /// The stored form of a number on the wire.
-    #[inline(always)]
+    #[inline]
     pub(crate) const fn stored(self, raw: u64) -> u64 {
         const fn unzigzag(raw: u64) -> u64 {
             (raw >> 1) ^ (raw & 1).wrapping_neg()
@@ -94,7 +116,7 @@ impl Kind {
     }
 
     /// The wire form of a stored number.
-    #[inline(always)]
+    #[inline]
     pub(crate) const fn raw(self, bits: u64) -> u64 {
         match self {
             Self::Sint32 | Self::Sint64 => (bits << 1) ^ (bits as i64 >> 63) as u64,
@@ -112,12 +134,12 @@ pub trait Number: Copy + 'static {
 macro_rules! numbers {
     ($($ty:ty: $from_bits:expr),*) => {$(
         impl Number for $ty {
-            #[inline(always)]
+            #[inline]
             fn from_bits(bits: u64) -> Self {
                 $from_bits(bits)
             }
 
-            #[inline(always)]
+            #[inline]
             fn bits(self) -> u64 {
                 self as u64
             }
@@ -126,12 +148,16 @@ macro_rules! numbers {
 }
 
 numbers!(
-    i32: |it| it as i32, i64: |it| it as i64, u32: |it| it as u32, u64: |it| it, bool: |it| it != 0
+    i32: |bits| bits as i32,
+    i64: |bits| bits as i64,
+    u32: |bits| bits as u32,
+    u64: |bits| bits,
+    bool: |bits| bits != 0
 );
 
 #[cfg(test)]
 mod tests {
-    use crate::schema::Kind;
+    use super::Kind;
 
     #[test]
     fn zigzag_matches_the_encoding_guide() {

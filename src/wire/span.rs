@@ -60,7 +60,36 @@ impl Source {
 pub struct Span {
     start: NonNull<u8>,
     len: usize,
-    source: Option<NonNull<Source>>,
+    source: Option<Tagged>,
+}
+
+/// What a validator found out about a message, at every depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// It is as Google's serializers write it: declared fields only, in order, singular ones and
+    /// oneofs once, and nothing padded or needlessly zero. That says nothing of the order of a map's
+    /// entries, or of padding inside a packed field.
+    Regular,
+    Any,
+}
+
+/// The address of a [`Source`]. Its lowest bit is set in a span of [`Form::Regular`].
+#[derive(Clone, Copy)]
+struct Tagged(NonNull<Source>);
+
+impl Tagged {
+    #[inline]
+    fn with(self, form: Form) -> Self {
+        let tag = usize::from(form == Form::Regular);
+        let tagged = self.0.as_ptr().map_addr(|address| address & !1 | tag);
+        // SAFETY: the address of an aligned header has a higher bit set.
+        Self(unsafe { NonNull::new_unchecked(tagged) })
+    }
+
+    #[inline]
+    fn get(self) -> NonNull<Source> {
+        self.with(Form::Any).0
+    }
 }
 
 impl Span {
@@ -70,7 +99,7 @@ impl Span {
         source: None,
     };
 
-    #[inline(always)]
+    #[inline]
     pub fn empty() -> &'static Self {
         const { &Self::EMPTY }
     }
@@ -83,7 +112,7 @@ impl Span {
             // SAFETY: the room starts right after the header.
             start: unsafe { source.add(1).cast() },
             len: 0,
-            source: Some(source),
+            source: Some(Tagged(source)),
         }
     }
 
@@ -103,13 +132,16 @@ impl Span {
         // SAFETY: nothing else refers to the new header. The owner is boxed and only ever
         // borrowed immutably from here on, so the slice stays valid until it is dropped.
         let header = unsafe { &mut *source.as_ptr() };
-        let owner = header.owner.as_ref().and_then(|it| it.downcast_ref::<T>());
+        let owner = header
+            .owner
+            .as_ref()
+            .and_then(|owner| owner.downcast_ref::<T>());
         let bytes = owner.expect("the owner just stored").as_ref();
         header.size = bytes.len();
         Self {
             start: NonNull::from(bytes).cast(),
             len: bytes.len(),
-            source: Some(source),
+            source: Some(Tagged(source)),
         }
     }
 
@@ -120,7 +152,11 @@ impl Span {
         impl Drop for Loan {
             fn drop(&mut self) {
                 // The `Send` bounds leave a thread-local as the only way out for a span.
-                if self.0.source().is_some_and(|it| it.references.get() != 1) {
+                if self
+                    .0
+                    .source()
+                    .is_some_and(|source| source.references.get() != 1)
+                {
                     std::process::abort();
                 }
             }
@@ -128,7 +164,7 @@ impl Span {
         let loan = Loan(Self {
             start: NonNull::from(bytes).cast(),
             len: bytes.len(),
-            source: Some(Source::allocate(bytes.len(), Some(Box::new(())))),
+            source: Some(Tagged(Source::allocate(bytes.len(), Some(Box::new(()))))),
         });
         read(&loan.0)
     }
@@ -136,24 +172,41 @@ impl Span {
     #[inline]
     fn source(&self) -> Option<&Source> {
         // SAFETY: this span holds a reference to it.
-        self.source.map(|it| unsafe { it.as_ref() })
+        self.source.map(|source| unsafe { source.get().as_ref() })
+    }
+
+    /// The form of the message, or the records, that these bytes are held as. Parts inherit it,
+    /// and appending forgets it.
+    #[inline]
+    pub fn form(&self) -> Form {
+        match self.source {
+            Some(source) if source.0.addr().get() & 1 != 0 => Form::Regular,
+            _ => Form::Any,
+        }
+    }
+
+    /// Notes a form that a validator found, or forgets one.
+    #[inline]
+    pub fn in_form(mut self, form: Form) -> Self {
+        self.source = self.source.map(|source| source.with(form));
+        self
     }
 
     /// The owner given to [`Self::sharing`], if this span covers all of its bytes.
     #[inline]
     pub fn whole_owner<T: 'static>(&self) -> Option<&T> {
-        let source = self.source().filter(|it| it.size == self.len)?;
+        let source = self.source().filter(|source| source.size == self.len)?;
         source.owner.as_ref()?.downcast_ref()
     }
 
     /// The span of `part`, which must be a slice of this one.
     #[inline]
     pub fn share(&self, part: &[u8]) -> Self {
-        let offset = self.offset_of(part);
+        let (offset, len) = (self.offset_of(part), part.len());
+        assert!(offset <= self.len && len <= self.len - offset);
         let mut span = self.clone();
-        span.start = NonNull::from(&self[offset..]).cast();
-        assert!(part.len() <= self.len - offset);
-        span.len = part.len();
+        // SAFETY: just checked to be within this span, whose pointer may read all of it.
+        (span.start, span.len) = (unsafe { self.start.add(offset) }, len);
         span
     }
 
@@ -168,12 +221,12 @@ impl Span {
     pub fn stretch(&mut self, whole: &Self, last: &[u8]) {
         let start = whole.offset_of(self);
         let end = whole.offset_of(last).wrapping_add(last.len());
-        assert!(self.source == whole.source);
+        assert!(self.source.map(Tagged::get) == whole.source.map(Tagged::get));
         self.len = whole[start..end].len();
     }
 
     /// In place: assigning an empty span goes through the stack, and stalls on the way.
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         let source = self.source.take();
         let (start, len) = (NonNull::dangling(), 0);
@@ -185,7 +238,7 @@ impl Span {
     #[inline]
     pub fn compact(self) -> Self {
         match self.source() {
-            Some(source) if source.size / 2 > self.len => Self::copy_of(&self),
+            Some(source) if source.size / 2 > self.len => Self::copy_of(&self).in_form(self.form()),
             _ => self,
         }
     }
@@ -201,7 +254,9 @@ impl Span {
         // SAFETY: the span ends at what was `used`, and there is room after it that no span, and
         // so no slice, covers. The pointer is taken from the allocation, which is writable.
         unsafe {
-            let base = self.source.unwrap_unchecked().cast::<u8>();
+            let base = self.source.unwrap_unchecked().get();
+            self.source = Some(Tagged(base));
+            let base = base.cast::<u8>();
             self.start = base.with_addr(self.start.addr());
             ptr::copy_nonoverlapping(
                 bytes.as_ptr(),
@@ -253,7 +308,9 @@ impl Clone for Span {
 impl Drop for Span {
     #[inline]
     fn drop(&mut self) {
-        let Some(source) = self.source else { return };
+        let Some(source) = self.source.map(Tagged::get) else {
+            return;
+        };
         // SAFETY: this span holds a reference, and frees the source only if it was the last.
         unsafe {
             let references = &source.as_ref().references;
@@ -274,7 +331,7 @@ impl Default for Span {
 
 #[cfg(test)]
 mod tests {
-    use super::Span;
+    use super::{Form, Span};
 
     #[test]
     fn extending_leaves_other_spans_alone() {
@@ -291,6 +348,15 @@ mod tests {
         let whole = Span::sharing(vec![7; 100]);
         assert_eq!(whole.share(&whole[..60]).compact().as_ptr(), whole.as_ptr());
         assert_ne!(whole.share(&whole[..10]).compact().as_ptr(), whole.as_ptr());
+    }
+
+    #[test]
+    fn parts_and_copies_keep_the_form_and_appending_forgets_it() {
+        let whole = Span::copy_of(&[7; 100]).in_form(Form::Regular);
+        let mut part = whole.share(&whole[..10]).compact();
+        assert_eq!(part.form(), Form::Regular);
+        part.extend(b"x");
+        assert_eq!((part.form(), whole.form()), (Form::Any, Form::Regular));
     }
 
     #[test]

@@ -10,7 +10,7 @@ import upb
 
 
 def encoded(largest):
-    names = ("x" * (largest if it % 50 == 0 else it % 200) for it in range(300))
+    names = ("x" * (largest if at % 50 == 0 else at % 200) for at in range(300))
     nodes = [{"id": number, "name": name} for number, name in enumerate(names)]
     return upb.CostGraphDef(node=nodes).SerializeToString()
 
@@ -37,7 +37,7 @@ def use(library, data, seed):
         lambda: held.clear(),
     ]
     writes = [
-        lambda: [setattr(it, "compute_cost", rng.randrange(99)) for it in held[-1:]],
+        lambda: [setattr(node, "compute_cost", rng.randrange(99)) for node in held[-1:]],
         lambda: nodes.__delitem__(somewhere()),
         lambda: nodes.insert(somewhere(), library.CostGraphDef.Node(id=-1)),
         lambda: nodes.reverse(),
@@ -46,7 +46,7 @@ def use(library, data, seed):
     ]
     for _ in range(12):
         yield rng.choice(reads * 4 + writes)()
-        yield graph.SerializeToString(), len(nodes), [(it.id, it.compute_cost) for it in held]
+        yield graph.SerializeToString(), len(nodes), [(node.id, node.compute_cost) for node in held]
 
 
 # From 1 KiB up, a node is kept decoded between uses.

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -138,6 +139,30 @@ def test_threads_that_first_use_a_type_together_get_one_class():
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(classes, range(4))
     assert others == [first] * 3
+
+
+@pytest.mark.parametrize("forks", [30, pytest.param(5000, marks=pytest.mark.long)])
+@isolated(seconds=600)
+def test_a_child_forked_during_threaded_parses_can_parse(forks):
+    data = tfcodec.CostGraphDef(node=[{"name": "x" * 1000}] * 1100).SerializeToString()
+    stop = threading.Event()
+
+    def parse():
+        while not stop.is_set():
+            tfcodec.CostGraphDef.FromString(data, threads=2)
+
+    with ThreadPoolExecutor(3) as pool, warnings.catch_warnings(action="ignore"):
+        parsers = [pool.submit(parse) for _ in range(3)]
+        try:
+            for _ in range(forks):
+                if (child := os.fork()) == 0:
+                    signal.alarm(60)
+                    tfcodec.CostGraphDef.FromString(data, threads=2)
+                    os._exit(0)
+                assert os.waitpid(child, 0)[1] == 0
+        finally:
+            stop.set()
+    assert [parser.result() for parser in parsers] == [None] * 3
 
 
 @isolated()

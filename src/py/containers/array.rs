@@ -62,7 +62,7 @@ fn read_buffer(field: &Field, buffer: &PyUntypedBuffer) -> PyResult<Option<Vec<u
                 .as_chunks()
                 .0
                 .iter()
-                .map(|it| <$ty>::from_le_bytes(*it).into());
+                .map(|item| <$ty>::from_le_bytes(*item).into());
             pack(kind, values.map($bits)).map(Some)
         }};
     }

@@ -4,8 +4,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use super::map::{Map, MessageMapBase};
-use super::repeated::{Add, Append, Repeated, ScalarsBase};
+use super::map::{Map, MessageMapBase, ViewOf};
+use super::repeated::{Add, Append, Extend, Repeated, ScalarsBase};
 pub use crate::py::ffi::{Attached, Container};
 use crate::py::ffi::{Class, Live, Message, Subtype};
 use crate::reflect::detach_field;
@@ -42,6 +42,9 @@ impl Container {
 /// Hands the live containers of the `wanted` fields their contents to keep.
 #[inline]
 pub fn detach(message: &Bound<Message>, wanted: impl Fn(&Field) -> bool) -> PyResult<()> {
+    if !Container::any(message) {
+        return Ok(());
+    }
     for container in Container::all(message) {
         let field = container.get().field;
         if wanted(field) {
@@ -59,8 +62,15 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
             Subtype::new()
                 .sequence::<Repeated>()
                 .unary_method::<Append>()
+                .unary_method::<Extend>()
         },
-        || Subtype::new().mapping::<Map>(),
+        || {
+            Subtype::new()
+                .mapping::<Map>()
+                .plain_method::<ViewOf<0>>()
+                .plain_method::<ViewOf<1>>()
+                .plain_method::<ViewOf<2>>()
+        },
     );
     let classes = CLASSES.get_or_try_init(py, || {
         PyResult::Ok([

@@ -1,6 +1,6 @@
 //! Reaching the elements of a repeated field: by index, by slice and by value.
 
-use std::iter::once;
+use std::iter::empty;
 
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -17,7 +17,7 @@ use crate::py::messages::convert::{
 };
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
-use crate::reflect::{Element, Sequence, Snapshot, equal};
+use crate::reflect::{Element, Sequence};
 use crate::schema::Field;
 use crate::tree::{Node, Ref};
 use crate::wire::Scalar;
@@ -25,21 +25,28 @@ use crate::wire::Scalar;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// Runs `action`, which must run no Python code, on the field as it is now.
-#[inline(always)]
+#[inline]
 pub fn with<R>(this: &Bound<Container>, action: impl FnOnce(Sequence) -> R) -> R {
     let (node, field) = (&this.node(), this.get().field);
     action(Sequence { node, field })
 }
 
-#[inline(always)]
+/// For `lookups`, see [`Node::element`].
+#[inline]
 pub fn message_at<'py>(
     this: &Bound<'py, Container>,
     index: usize,
+    lookups: u8,
 ) -> PyResult<Option<Object<'py>>> {
-    Message::child(this.py(), &this.node(), this.get().field, index)
+    let (py, field) = (this.py(), this.get().field);
+    let element = this.node().element(field, index, lookups, ffi::spares(py));
+    match element {
+        Some(node) => Ok(Some(Message::wrap(py, node)?.into_any())),
+        None => Ok(None),
+    }
 }
 
-#[inline(always)]
+#[inline]
 pub fn scalar_at<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Option<Object<'py>>> {
     let (py, node, field) = (this.py(), this.node(), this.get().field);
     Ok(match node.read().get(field) {
@@ -47,18 +54,21 @@ pub fn scalar_at<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Op
             Some(bits) => Some(value_to_python(py, field, Scalar::Number(bits))?),
             None => None,
         },
-        Ref::Texts(texts) => match texts.get(index) {
-            Some(span) => Some(span_to_python(py, field, span)?),
-            None => None,
+        Ref::Texts(texts) => match texts.unindexed(index) {
+            Some(text) => Some(value_to_python(py, field, Scalar::Bytes(text))?),
+            None => match texts.get(index) {
+                Some(span) => Some(span_to_python(py, field, span)?),
+                None => None,
+            },
         },
         _ => unreachable!("a repeated scalar field"),
     })
 }
 
-#[inline(always)]
+#[inline]
 pub fn item<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Option<Object<'py>>> {
     match this.get().field.message {
-        Some(_) => message_at(this, index),
+        Some(_) => message_at(this, index, 1),
         None => scalar_at(this, index),
     }
 }
@@ -76,11 +86,11 @@ fn items<'py>(
         let Ref::Numbers(numbers) = body.get(field) else {
             unreachable!("a field of numbers")
         };
-        for bits in indices.map_while(|it| numbers.get(field.kind, it)) {
+        for bits in indices.map_while(|index| numbers.get(field.kind, index)) {
             items.push(value_to_python(py, field, Scalar::Number(bits))?);
         }
     } else {
-        for item in indices.map_while(|it| item(this, it).transpose()) {
+        for item in indices.map_while(|index| item(this, index).transpose()) {
             items.push(item?);
         }
     }
@@ -92,7 +102,7 @@ pub fn list<'py>(this: &Bound<'py, Container>) -> PyResult<Bound<'py, PyList>> {
 }
 
 /// What storing `object` stores: for a message, a copy.
-#[inline(always)]
+#[inline]
 pub fn element(field: &Field, object: &Object) -> PyResult<Element> {
     Ok(match field.message {
         Some(ty) => Element::Message(Node::new(ty, serial::copy_of(ty, object)?)),
@@ -101,15 +111,16 @@ pub fn element(field: &Field, object: &Object) -> PyResult<Element> {
 }
 
 pub fn elements(field: &Field, iterable: &Object) -> PyResult<Vec<Element>> {
-    let mut elements = Vec::with_capacity(iterable.cast_exact::<PyList>().map_or(0, |it| it.len()));
+    let mut elements =
+        Vec::with_capacity(iterable.cast_exact::<PyList>().map_or(0, |list| list.len()));
     for_each_item(iterable, |object| {
-        element(field, object).map(|it| elements.push(it))
+        element(field, object).map(|new| elements.push(new))
     })?;
     Ok(elements)
 }
 
 /// An index as a number. One that no list can reach is clamped, and so stays out of range.
-#[inline(always)]
+#[inline]
 pub fn integer(index: &Object) -> PyResult<i64> {
     if let Some(index) = ffi::exact_i64(index) {
         return Ok(index);
@@ -119,13 +130,13 @@ pub fn integer(index: &Object) -> PyResult<i64> {
 }
 
 /// Counts a negative index from the end.
-#[inline(always)]
+#[inline]
 pub fn position(this: &Bound<Container>, index: i64) -> PyResult<usize> {
     let len = Repeated::len(this);
     let position = if index < 0 { index + len as i64 } else { index };
     usize::try_from(position)
         .ok()
-        .filter(|it| *it < len)
+        .filter(|position| *position < len)
         .ok_or_else(out_of_range)
 }
 
@@ -168,7 +179,9 @@ fn set_slice(
     slice: &Bound<PySlice>,
     value: Option<&Object>,
 ) -> PyResult<()> {
-    let new = value.map(|it| elements(this.get().field, it)).transpose()?;
+    let new = value
+        .map(|value| elements(this.get().field, value))
+        .transpose()?;
     let stride = Stride::new(this, slice)?;
     with(this, |sequence| {
         match new {
@@ -189,7 +202,7 @@ fn set_slice(
                 stride
                     .positions()
                     .zip(new)
-                    .for_each(|(at, new)| sequence.splice(at..at + 1, once(new)));
+                    .for_each(|(at, new)| sequence.set(at, new));
             }
             None => {
                 let mut kept = vec![true; sequence.count()];
@@ -212,14 +225,14 @@ pub fn find(
         .field
         .message
         .and_then(|ty| Message::of_type(value, ty));
-    let wanted = ours.map(|it| Snapshot::of(it.node())).transpose()?;
+    if let Some(wanted) = ours {
+        return Ok(with(this, |sequence| sequence.find(wanted.node(), range))?);
+    }
     for index in range {
-        let found = match (with(this, |it| it.get(index)), &wanted) {
-            (None, _) => break,
-            (Some(Element::Message(node)), Some(wanted)) => equal(&Snapshot::of(&node)?, wanted)?,
-            (Some(other), _) => element_to_python(this.py(), this.get().field, other)?.eq(value)?,
+        let Some(element) = with(this, |sequence| sequence.get(index)) else {
+            break;
         };
-        if found {
+        if element_to_python(this.py(), this.get().field, element)?.eq(value)? {
             return Ok(Some(index));
         }
     }
@@ -229,12 +242,12 @@ pub fn find(
 impl Collection for Repeated {
     type State = Container;
 
-    #[inline(always)]
+    #[inline]
     fn len(this: &Bound<Container>) -> usize {
-        with(this, |it| it.count())
+        with(this, |sequence| sequence.count())
     }
 
-    #[inline(always)]
+    #[inline]
     fn get<'py>(this: &Bound<'py, Container>, key: &Object<'py>) -> PyResult<Object<'py>> {
         if let Ok(slice) = key.cast_exact::<PySlice>() {
             return items(this, Stride::new(this, slice)?.positions()).map(Bound::into_any);
@@ -259,9 +272,12 @@ impl Collection for Repeated {
             return set_slice(this, slice, value);
         }
         let index = integer(key)?;
-        let new = value.map(|it| element(field, it)).transpose()?;
+        let new = value.map(|value| element(field, value)).transpose()?;
         let at = position(this, index)?;
-        with(this, |it| it.splice(at..at + 1, new.into_iter()));
+        with(this, |sequence| match new {
+            Some(new) => sequence.set(at, new),
+            None => sequence.splice(at..at + 1, empty()),
+        });
         Ok(())
     }
 
@@ -269,7 +285,7 @@ impl Collection for Repeated {
         Ok(find(this, value, 0..usize::MAX)?.is_some())
     }
 
-    #[inline(always)]
+    #[inline]
     fn iter<'py>(this: &Bound<'py, Container>) -> PyResult<Object<'py>> {
         Cursor::over_elements(this)
     }

@@ -11,7 +11,7 @@ use super::container::{Attached, Container};
 use super::indexing;
 use super::map;
 use super::map::Map;
-use crate::py::ffi::{Class, Collection, Gil, Held, Iterate, Subtype};
+use crate::py::ffi::{Class, Collection, Gil, Held, Iterable, Iterate, Subtype};
 use crate::py::messages::convert::scalar_to_python;
 use crate::tree::Table;
 
@@ -41,7 +41,7 @@ pub struct Cursor {
 static CURSORS: PyOnceLock<[Class<Cursor>; 3]> = PyOnceLock::new();
 
 impl Cursor {
-    #[inline(always)]
+    #[inline]
     fn create<'py>(
         class: usize,
         container: &Bound<'py, Container>,
@@ -76,7 +76,7 @@ impl Cursor {
             .into_any())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn over_elements<'py>(container: &Bound<'py, Container>) -> PyResult<Object<'py>> {
         Self::create(
             container.get().field.message.is_some().into(),
@@ -93,7 +93,7 @@ impl Cursor {
         Self::create(2, container, part, map::read(container, Table::version))
     }
 
-    #[inline(always)]
+    #[inline]
     fn state<'a, 'py>(this: &'a Bound<'py, Self>) -> (&'a Bound<'py, Container>, &'a Cell<usize>) {
         let (py, cursor) = (this.py(), this.get());
         (cursor.container.get(py).bind(py), cursor.position.get(py))
@@ -108,12 +108,12 @@ type Messages = Elements<true>;
 impl<const MESSAGES: bool> Iterate for Elements<MESSAGES> {
     type State = Cursor;
 
-    #[inline(always)]
+    #[inline]
     fn next<'py>(this: &Bound<'py, Cursor>) -> PyResult<Option<Object<'py>>> {
         let (container, position) = Cursor::state(this);
         let index = position.get();
         let item = match MESSAGES {
-            true => indexing::message_at(container, index)?,
+            true => indexing::message_at(container, index, 0)?,
             false => indexing::scalar_at(container, index)?,
         };
         position.set(if item.is_some() { index + 1 } else { ENDED });
@@ -126,7 +126,7 @@ struct Entries;
 impl Iterate for Entries {
     type State = Cursor;
 
-    #[inline(always)]
+    #[inline]
     fn next<'py>(this: &Bound<'py, Cursor>) -> PyResult<Option<Object<'py>>> {
         let (py, part, (container, position)) = (this.py(), this.get().part, Cursor::state(this));
         let (node, field) = (container.node(), container.get().field);
@@ -178,12 +178,12 @@ impl MapView {
     /// Keys and items borrow their set operations from the abstract class.
     fn class(py: Python, part: Part) -> PyResult<Class<Self>> {
         let name = ["KeysView", "ValuesView", "ItemsView"][part as usize];
-        let class = Subtype::new().build::<Self>(py, name)?;
+        let class = Subtype::new().iterable().build::<Self>(py, name)?;
         let abstract_class = py.import("_collections_abc")?.getattr(name)?;
         abstract_class.call_method1("register", (class.bind(py),))?;
         if !matches!(part, Part::Values) {
             let operators = "le lt gt ge eq and rand or ror sub rsub xor rxor hash".split(' ');
-            let methods = operators.map(|it| format!("__{it}__"));
+            let methods = operators.map(|operator| format!("__{operator}__"));
             for method in methods.chain(["isdisjoint", "_from_iterable"].map(String::from)) {
                 class
                     .bind(py)
@@ -194,14 +194,18 @@ impl MapView {
     }
 }
 
+impl Iterable for MapView {
+    #[inline]
+    fn iter<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        let (py, view) = (this.py(), this.get());
+        Cursor::over_entries(view.container.get(py).bind(py), view.part)
+    }
+}
+
 #[pymethods]
 impl MapView {
     fn __len__(&self, py: Python) -> usize {
         Map::len(self.container.get(py).bind(py))
-    }
-
-    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        Cursor::over_entries(self.container.get(py).bind(py), self.part)
     }
 
     fn __contains__(&self, item: &Object) -> PyResult<bool> {
@@ -209,7 +213,7 @@ impl MapView {
         let map = self.container.get(py).bind(py);
         match (self.part, item.extract::<(Object, Object)>()) {
             (Part::Keys, _) => Map::contains(map, item),
-            (Part::Values, _) => self.__iter__(py)?.contains(item),
+            (Part::Values, _) => Cursor::over_entries(map, Part::Values)?.contains(item),
             (Part::Items, Ok((key, value))) => {
                 Ok(Map::contains(map, &key)? && map.get_item(key)?.eq(value)?)
             }

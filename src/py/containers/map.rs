@@ -1,5 +1,7 @@
 //! Map fields as mutable mappings.
 
+use std::ffi::CStr;
+
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyNotImplementedError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,7 +11,7 @@ use pyo3::types::{PyDict, PyMapping, PyTuple, PyType};
 use super::container::{Attached, Container};
 use super::iterate::{Cursor, MapView, Part};
 use crate::py::errors::wrong_type;
-use crate::py::ffi::{Arguments, Collection};
+use crate::py::ffi::{Arguments, Collection, PlainMethod, spares};
 use crate::py::messages::classes::class_of;
 use crate::py::messages::convert::{key_from_python, scalar_from_python, scalar_to_python};
 use crate::py::messages::message::Message;
@@ -21,13 +23,13 @@ use crate::wire::Scalar;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// Runs `action`, which must run no Python code, on the entries as they are now.
-#[inline(always)]
+#[inline]
 pub fn read<R>(this: &Bound<Container>, action: impl FnOnce(&Table) -> R) -> R {
     let field = this.get().field;
     action(this.node().read().map(field).table(field.message_type()))
 }
 
-#[inline(always)]
+#[inline]
 fn write<R>(this: &Bound<Container>, action: impl FnOnce(&mut Table) -> R) -> R {
     let field = this.get().field;
     action(
@@ -39,18 +41,19 @@ fn write<R>(this: &Bound<Container>, action: impl FnOnce(&mut Table) -> R) -> R 
 }
 
 /// Runs Python code only once it has a hold on the value.
-#[inline(always)]
+#[inline]
 pub fn value<'py>(this: &Bound<'py, Container>, position: usize) -> PyResult<Object<'py>> {
     let (py, field) = (this.py(), this.get().field);
     if field.map_value().message.is_some() {
-        return Ok(Message::child(py, &this.node(), field, position)?.expect("a live entry"));
+        let node = this.node().map_value(field, position, spares(py));
+        return Message::wrap(py, node).map(Bound::into_any);
     }
     read(this, |table| {
         scalar_to_python(py, field.map_value(), &table.entry(position).value)
     })
 }
 
-#[inline(always)]
+#[inline]
 fn find(this: &Bound<Container>, key: &Object) -> PyResult<Option<usize>> {
     let key = key_from_python(this.get().field.map_key(), key)?;
     Ok(read(this, |table| table.find(key)))
@@ -114,13 +117,13 @@ pub struct Map;
 impl Collection for Map {
     type State = Container;
 
-    #[inline(always)]
+    #[inline]
     fn len(this: &Bound<Container>) -> usize {
         read(this, Table::len)
     }
 
     /// Inserts a missing key, as google.protobuf does.
-    #[inline(always)]
+    #[inline]
     fn get<'py>(this: &Bound<'py, Container>, key: &Object<'py>) -> PyResult<Object<'py>> {
         let field = this.get().field;
         let key = key_from_python(field.map_key(), key)?;
@@ -138,8 +141,11 @@ impl Collection for Map {
     fn set(this: &Bound<Container>, key: &Object, value: Option<&Object>) -> PyResult<()> {
         let field = this.get().field;
         let Some(value) = value else {
-            let position = find(this, key)?.ok_or_else(|| missing(key))?;
-            write(this, |table| table.remove(position));
+            let (wanted, ty) = (key_from_python(field.map_key(), key)?, field.message_type());
+            let node = this.node();
+            let location = node.read().map(field).locate(ty, wanted);
+            let location = location.ok_or_else(|| missing(key))?;
+            node.write().map_mut(field).remove(ty, location);
             return Ok(());
         };
         refuse_assignment(field)?;
@@ -151,17 +157,14 @@ impl Collection for Map {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn contains(this: &Bound<Container>, key: &Object) -> PyResult<bool> {
-        let py = this.py();
-        match find(this, key) {
-            Err(it)
-                if it.is_instance_of::<PyTypeError>(py)
-                    || it.is_instance_of::<PyValueError>(py) =>
-            {
-                Ok(false)
-            }
-            found => Ok(found?.is_some()),
+        let (py, field) = (this.py(), this.get().field);
+        match key_from_python(field.map_key(), key) {
+            Ok(key) => Ok((this.node().read().map(field)).contains(field.message_type(), key)),
+            Err(error) if error.is_instance_of::<PyTypeError>(py) => Ok(false),
+            Err(error) if error.is_instance_of::<PyValueError>(py) => Ok(false),
+            Err(error) => Err(error),
         }
     }
 
@@ -210,7 +213,7 @@ impl Map {
             table
                 .entries_from(0)
                 .next_back()
-                .map(|it| (it.0, it.1.key.clone()))
+                .map(|last| (last.0, last.1.key.clone()))
         });
         let (position, key) = last.ok_or_else(|| PyKeyError::new_err("the map is empty"))?;
         Ok((
@@ -275,21 +278,6 @@ impl Map {
         write(this.as_super(), Table::clear);
     }
 
-    /// A live view of the keys, in wire and insertion order.
-    fn keys<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        MapView::create(this.as_super(), Part::Keys)
-    }
-
-    /// A live view of the values.
-    fn values<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        MapView::create(this.as_super(), Part::Values)
-    }
-
-    /// A live view of the (key, value) pairs.
-    fn items<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        MapView::create(this.as_super(), Part::Items)
-    }
-
     /// The message class of the map's entries.
     #[pyo3(name = "GetEntryClass")]
     fn entry_class<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyType>> {
@@ -315,6 +303,24 @@ impl Map {
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         dict(this.as_super())?.repr().map(Bound::into_any)
+    }
+}
+
+/// The method that gives a view of a [`Part`] of each entry.
+pub struct ViewOf<const PART: usize>;
+
+impl<const PART: usize> PlainMethod for ViewOf<PART> {
+    type State = Container;
+    const NAME: &CStr = [c"keys", c"values", c"items"][PART];
+    const DOC: &CStr = [
+        c"keys($self, /)\n--\n\nA live view of the keys, in wire and insertion order.",
+        c"values($self, /)\n--\n\nA live view of the values.",
+        c"items($self, /)\n--\n\nA live view of the (key, value) pairs.",
+    ][PART];
+
+    #[inline]
+    fn call<'py>(this: &Bound<'py, Container>) -> PyResult<Object<'py>> {
+        MapView::create(this, [Part::Keys, Part::Values, Part::Items][PART])
     }
 }
 

@@ -19,9 +19,10 @@ use crate::py::messages::construct::construct;
 use crate::py::messages::convert::element_to_python;
 use crate::py::messages::google;
 use crate::py::messages::message::Message;
+use crate::py::messages::sequence::MessageSequence;
 use crate::reflect::{Element, Sequence};
 use crate::schema::Kind;
-use crate::tree::Node;
+use crate::tree::{Merge, Node};
 use crate::wire::{Depth, Span};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -32,32 +33,17 @@ pub struct Repeated;
 
 #[pymethods]
 impl Repeated {
-    /// Add all values of an iterable or an array, or none if one is refused.
-    #[pyo3(signature = (values, /))]
-    fn extend(this: &Bound<Self>, values: &Object) -> PyResult<()> {
-        let (this, field) = (this.as_super(), this.as_super().get().field);
-        if let Some(numbers) = array::read(field, values)? {
-            array::append(&mut this.node().write(), field, numbers);
-        } else {
-            let new = elements(field, values)?;
-            with(this, |it| {
-                it.splice(it.count()..it.count(), new.into_iter())
-            });
-        }
-        Ok(())
-    }
-
     /// The same as `extend`.
     #[pyo3(name = "MergeFrom", signature = (values, /))]
     fn merge_from(this: &Bound<Self>, values: &Object) -> PyResult<()> {
-        Self::extend(this, values)
+        extend(this.as_super(), values)
     }
 
     fn __inplace_concat__<'py>(
         this: Bound<'py, Self>,
         values: &Object,
     ) -> PyResult<Bound<'py, Self>> {
-        Self::extend(&this, values).map(|()| this)
+        extend(this.as_super(), values).map(|()| this)
     }
 
     /// Add a value before `index`. A message is copied.
@@ -66,7 +52,7 @@ impl Repeated {
         let this = this.as_super();
         let (index, element) = (integer(index)?, element(this.get().field, value)?);
         let at = clamp(index, Self::len(this));
-        with(this, |it| it.splice(at..at, once(element)));
+        with(this, |sequence| sequence.splice(at..at, once(element)));
         Ok(())
     }
 
@@ -75,8 +61,8 @@ impl Repeated {
     fn pop<'py>(this: &Bound<'py, Self>, index: Option<&Object>) -> PyResult<Object<'py>> {
         let this = this.as_super();
         let at = position(this, index.map_or(Ok(-1), integer)?)?;
-        let element = with(this, |it| it.get(at)).ok_or_else(out_of_range)?;
-        with(this, |it| it.splice(at..at + 1, empty()));
+        let element = with(this, |sequence| sequence.get(at)).ok_or_else(out_of_range)?;
+        with(this, |sequence| sequence.splice(at..at + 1, empty()));
         element_to_python(this.py(), this.get().field, element)
     }
 
@@ -88,7 +74,9 @@ impl Repeated {
             this.as_super(),
             Self::index(this, value, None, None)? as i64,
         )?;
-        with(this.as_super(), |it| it.splice(at..at + 1, empty()));
+        with(this.as_super(), |sequence| {
+            sequence.splice(at..at + 1, empty())
+        });
         Ok(())
     }
 
@@ -122,23 +110,25 @@ impl Repeated {
 
     /// Remove all elements.
     fn clear(this: &Bound<Self>) {
-        with(this.as_super(), |it| it.node.write().clear(it.field));
+        with(this.as_super(), |sequence| {
+            sequence.node.write().clear(sequence.field)
+        });
     }
 
     /// Reverse the elements in place.
     fn reverse(this: &Bound<Self>) {
-        with(this.as_super(), |it| it.reverse());
+        with(this.as_super(), |sequence| sequence.reverse());
     }
 
     /// Sort in place, as `list.sort` does. Held elements stay live.
     #[pyo3(signature = (*, key=None, reverse=None), text_signature = "($self, *, key=None, reverse=False)")]
     fn sort(this: &Bound<Self>, key: Option<&Object>, reverse: Option<&Object>) -> PyResult<()> {
         let this = this.as_super();
-        let reverse = reverse.map_or(Ok(false), |it| it.is_truthy())?;
+        let reverse = reverse.map_or(Ok(false), |flag| flag.is_truthy())?;
         let len = Self::len(this);
         let order = match key
             .is_none()
-            .then(|| with(this, |it| it.sorted_order()))
+            .then(|| with(this, |sequence| sequence.sorted_order()))
             .flatten()
         {
             // Equal integers or strings cannot be told apart, so stability is no concern.
@@ -150,7 +140,7 @@ impl Repeated {
             return Err(PyValueError::new_err("list modified during sort"));
         }
         if len > 0 {
-            with(this, |it| it.select(order.into_iter()));
+            with(this, |sequence| sequence.select(order.into_iter()));
         }
         Ok(())
     }
@@ -178,7 +168,7 @@ impl Repeated {
         let field = this.as_super().get().field;
         let owner = Message::wrap(this.py(), Node::new(field.owner(), Span::EMPTY))?;
         let copy = Container::of(&owner, field)?.into_any();
-        Self::extend(copy.cast()?, this).map(|()| copy)
+        extend(copy.cast()?, this).map(|()| copy)
     }
 }
 
@@ -203,7 +193,7 @@ fn order_by(this: &Bound<Container>, key: Option<&Object>, reverse: bool) -> PyR
     options.set_item(intern!(py, "reverse"), reverse)?;
     let order = PyList::new(py, 0..keys.len())?;
     order.call_method(intern!(py, "sort"), (), Some(&options))?;
-    order.iter().map(|it| it.extract()).collect()
+    order.iter().map(|position| position.extract()).collect()
 }
 
 /// The methods that only repeated scalars have.
@@ -248,15 +238,41 @@ impl KeywordMethod for Add {
     const DOC: &CStr =
         c"add($self, /, **fields)\n--\n\nAppend a new message with these fields, and return it.";
 
-    #[inline(always)]
+    #[inline]
     fn call<'py>(
         this: &Bound<'py, Container>,
         keywords: Arguments<'_, 'py>,
     ) -> PyResult<Object<'py>> {
         let node = construct(this.get().field.message_type(), keywords, Depth::MAX)?;
         let message = Message::wrap(this.py(), node.clone())?;
-        with(this, |it| it.push(Element::Message(node)));
+        with(this, |sequence| sequence.push(Element::Message(node)));
         Ok(message.into_any())
+    }
+}
+
+fn extend(this: &Bound<Container>, values: &Object) -> PyResult<()> {
+    let field = this.get().field;
+    if let Some(numbers) = array::read(field, values)? {
+        array::append(&mut this.node().write(), field, numbers);
+    } else if let Some(parent) = MessageSequence::for_field(field, values)? {
+        this.node().merge(parent, Merge::Message);
+    } else {
+        let new = elements(field, values)?;
+        with(this, |sequence| sequence.extend(new.into_iter()));
+    }
+    Ok(())
+}
+
+pub struct Extend;
+
+impl UnaryMethod for Extend {
+    type State = Container;
+    const NAME: &CStr = c"extend";
+    const DOC: &CStr = c"extend($self, values, /)\n--\n\nAdd all values of an iterable or an array, or none if one is refused.";
+
+    #[inline]
+    fn call<'py>(this: &Bound<'py, Container>, values: &Object<'py>) -> PyResult<Object<'py>> {
+        extend(this, values).map(|()| this.py().None().into_bound(this.py()))
     }
 }
 
@@ -267,14 +283,14 @@ impl UnaryMethod for Append {
     const NAME: &CStr = c"append";
     const DOC: &CStr = c"append($self, value, /)\n--\n\nAdd a value at the end. A message is copied, and the stored copy is returned.";
 
-    #[inline(always)]
+    #[inline]
     fn call<'py>(this: &Bound<'py, Container>, value: &Object<'py>) -> PyResult<Object<'py>> {
         let (py, element) = (this.py(), element(this.get().field, value)?);
         let stored = match &element {
             Element::Message(node) => Message::wrap(py, node.clone())?.into_any(),
             Element::Scalar(_) => py.None().into_bound(py),
         };
-        with(this, |it| it.push(element));
+        with(this, |sequence| sequence.push(element));
         Ok(stored)
     }
 }

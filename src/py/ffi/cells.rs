@@ -20,12 +20,12 @@ impl<T> Gil<T> {
         Self(value)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, _: Python) -> &T {
         &self.0
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn get_mut(&mut self) -> &mut T {
         &mut self.0
     }
@@ -36,18 +36,18 @@ impl<T> Gil<T> {
 pub struct Held<T>(ManuallyDrop<Py<T>>, PhantomData<*mut ()>);
 
 impl<T> Held<T> {
-    #[inline(always)]
+    #[inline]
     pub fn new(object: Bound<T>) -> Self {
         Self(ManuallyDrop::new(object.unbind()), PhantomData)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn bind<'py>(&self, py: Python<'py>) -> &Bound<'py, T> {
         self.0.bind(py)
     }
 
     /// The object, with the proof of the GIL that holding it implies.
-    #[inline(always)]
+    #[inline]
     pub fn get(&self) -> &Bound<'_, T> {
         // SAFETY: see the type's comment.
         self.bind(unsafe { Python::assume_attached() })
@@ -55,7 +55,7 @@ impl<T> Held<T> {
 }
 
 impl<T> Drop for Held<T> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: the reference is ours, and the GIL is held.
         unsafe { pyo3::ffi::Py_DECREF(self.0.as_ptr()) }

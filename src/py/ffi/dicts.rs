@@ -24,7 +24,7 @@ pub fn without_gc<R>(_: Python, build: impl FnOnce() -> R) -> R {
 }
 
 /// The key and the value after `position`. PyO3's iterator would panic if the dict had changed.
-#[inline(always)]
+#[inline]
 pub fn next_item<'py>(
     dict: &Bound<'py, PyDict>,
     position: &mut isize,

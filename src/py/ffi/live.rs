@@ -14,8 +14,9 @@ use smallvec::SmallVec;
 
 use super::cells::{Gil, Held};
 use super::subtype::{Class, Instance};
+use crate::proto::MESSAGE_COUNT;
 use crate::schema::Field;
-use crate::tree::{Node, Spares};
+use crate::tree::{Node, Spares, Stack};
 
 /// The base class of every message type.
 #[pyclass(frozen, subclass, module = "tfcodec")]
@@ -25,7 +26,11 @@ pub struct Message {
     containers: Gil<Link>,
 }
 
-pub static SPARES: Gil<Spares> = Gil::new(Spares::new());
+#[inline]
+pub fn spares(py: Python) -> &'static Spares {
+    static SPARES: Gil<Spares<[Stack; MESSAGE_COUNT]>> = Gil::new(Spares::new());
+    SPARES.get(py)
+}
 
 /// Access to a message's node, which a `Bound` proves that the GIL protects.
 pub trait Live {
@@ -33,7 +38,7 @@ pub trait Live {
 }
 
 impl Live for Bound<'_, Message> {
-    #[inline(always)]
+    #[inline]
     fn node(&self) -> &Rc<Node> {
         let node = self.get().node.get(self.py());
         node.as_ref().expect("a live message")
@@ -42,9 +47,9 @@ impl Live for Bound<'_, Message> {
 
 impl Class<Message> {
     /// The one object that stands for `node`, made now if there is none.
-    #[inline(always)]
+    #[inline]
     pub fn message<'py>(&self, py: Python<'py>, node: Rc<Node>) -> PyResult<Bound<'py, Message>> {
-        if let Some(peer) = NonNull::new(node.peer.get()) {
+        if let Some(peer) = NonNull::new(node.peer()) {
             // SAFETY: a peer is a live message.
             return Ok(unsafe { revive(py, peer.cast()) });
         }
@@ -52,18 +57,20 @@ impl Class<Message> {
             node: Gil::new(Some(node)),
             containers: Gil::new(Link::default()),
         })?;
-        message.node().peer.set(message.as_ptr().cast());
+        // SAFETY: the message stands for the node, and takes this back when it is dropped.
+        unsafe { message.node().set_peer(message.as_ptr().cast()) };
         Ok(message)
     }
 }
 
 impl Drop for Message {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(node) = self.node.get_mut().take() {
-            node.peer.set(ptr::null_mut());
+            // SAFETY: null is always allowed.
+            unsafe { node.set_peer(ptr::null_mut()) };
             // SAFETY: see the module's comment.
-            SPARES.get(unsafe { Python::assume_attached() }).give(node);
+            spares(unsafe { Python::assume_attached() }).give(node);
         }
     }
 }
@@ -81,7 +88,7 @@ type Link = Cell<Option<NonNull<Instance<Container>>>>;
 
 /// The link that leads to the first container that is `wanted`, or else the last link. It is valid
 /// until an object is next freed. The containers before it must not be borrowed mutably.
-#[inline(always)]
+#[inline]
 fn search<'a>(message: &'a Bound<Message>, wanted: impl Fn(*const Container) -> bool) -> &'a Link {
     let py = message.py();
     let mut link = message.get().containers.get(py);
@@ -100,7 +107,7 @@ fn search<'a>(message: &'a Bound<Message>, wanted: impl Fn(*const Container) -> 
 
 impl Container {
     /// The one container for this field of this message, made now if there is none.
-    #[inline(always)]
+    #[inline]
     pub fn of_class<'py>(
         class: &Class<Self>,
         message: &Bound<'py, Message>,
@@ -108,7 +115,7 @@ impl Container {
     ) -> PyResult<Bound<'py, Self>> {
         let py = message.py();
         // SAFETY: a container in the list is live, and leaves it before its drop runs other code.
-        let link = search(message, |known| unsafe { (*known).field.id } == field.id);
+        let link = search(message, |known| ptr::eq(unsafe { (*known).field }, field));
         if let Some(container) = link.get() {
             // SAFETY: a container in the list is live.
             return Ok(unsafe { revive(py, container.cast()) });
@@ -120,6 +127,11 @@ impl Container {
         })?;
         link.set(NonNull::new(container.as_ptr().cast()));
         Ok(container)
+    }
+
+    #[inline]
+    pub fn any(message: &Bound<Message>) -> bool {
+        message.get().containers.get(message.py()).get().is_some()
     }
 
     /// The containers that `message` has now.
@@ -153,7 +165,7 @@ pub trait Attached {
 }
 
 impl Attached for Bound<'_, Container> {
-    #[inline(always)]
+    #[inline]
     fn node(&self) -> Rc<Node> {
         let owner = self.get().owner.get(self.py()).borrow();
         owner.get().node().clone()
@@ -171,7 +183,7 @@ impl Drop for Container {
 
 /// # Safety
 /// `object` must be a `T` whose drop has not begun.
-#[inline(always)]
+#[inline]
 unsafe fn revive<T>(py: Python<'_>, object: NonNull<PyObject>) -> Bound<'_, T> {
     // SAFETY: the caller's promise.
     unsafe { Bound::from_borrowed_ptr(py, object.as_ptr()).cast_into_unchecked() }

@@ -18,9 +18,10 @@ pub use allocator::{OutOfMemory, install as install_allocator};
 pub use cells::{Gil, Held};
 pub use dicts::{next_item, without_gc};
 pub use interpreter::enter as enter_interpreter;
-pub use live::{Attached, Container, Live, Message, SPARES};
+pub use live::{Attached, Container, Live, Message, spares};
 pub use slots::{
-    Arguments, Attributes, Collection, Constructor, Descriptor, Iterate, KeywordMethod, UnaryMethod,
+    Arguments, Attributes, Collection, Constructor, Descriptor, Iterable, Iterate, KeywordMethod,
+    PlainMethod, UnaryMethod,
 };
 pub use subtype::{Class, Subtype};
 pub use values::{

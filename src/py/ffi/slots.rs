@@ -17,7 +17,7 @@ use crate::py::errors::unwound;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// Runs a slot's body, turning an error or an unwind into an exception and `failed`.
-#[inline(always)]
+#[inline]
 fn run<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> R {
     #[cold]
     #[inline(never)]
@@ -37,7 +37,7 @@ fn run<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> 
 
 /// # Safety
 /// `object` must be a `T` that outlives the result.
-#[inline(always)]
+#[inline]
 unsafe fn argument<'a, 'py, T>(py: Python<'py>, object: *mut PyObject) -> Borrowed<'a, 'py, T> {
     // SAFETY: the caller's promise.
     unsafe { Borrowed::from_ptr(py, object).cast_unchecked() }
@@ -125,6 +125,20 @@ pub trait UnaryMethod {
     fn call<'py>(this: &Bound<'py, Self::State>, argument: &Object<'py>) -> PyResult<Object<'py>>;
 }
 
+/// A method without arguments.
+pub trait PlainMethod {
+    type State: PyClass;
+    const NAME: &CStr;
+    const DOC: &CStr;
+
+    fn call<'py>(this: &Bound<'py, Self::State>) -> PyResult<Object<'py>>;
+}
+
+/// `tp_iter`.
+pub trait Iterable: PyClass {
+    fn iter<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>>;
+}
+
 /// Keyword arguments.
 pub enum Arguments<'a, 'py> {
     None,
@@ -134,7 +148,7 @@ pub enum Arguments<'a, 'py> {
 
 impl<'py> Arguments<'_, 'py> {
     /// Calls `each` with every name and value.
-    #[inline(always)]
+    #[inline]
     pub fn for_each(
         self,
         mut each: impl FnMut(&Object<'py>, &Object<'py>) -> PyResult<()>,
@@ -202,6 +216,12 @@ slots! {
     }
     fn unary_method<M: UnaryMethod>(py, this: M::State, value: PyAny) -> *mut PyObject = null_mut() => {
         M::call(&this, &value).map(Bound::into_ptr)
+    }
+    fn plain_method<M: PlainMethod>(py, this: M::State; _nothing?) -> *mut PyObject = null_mut() => {
+        M::call(&this).map(Bound::into_ptr)
+    }
+    fn iterator_of<T: Iterable>(py, this: T) -> *mut PyObject = null_mut() => {
+        T::iter(&this).map(Bound::into_ptr)
     }
     fn next<T: Iterate>(py, this: T::State) -> *mut PyObject = null_mut() => {
         Ok(T::next(&this)?.map_or(null_mut(), Bound::into_ptr))
@@ -277,6 +297,13 @@ impl<T: PyClass> Subtype<T> {
             .slot(ffi::Py_tp_iternext, next::<I> as *mut c_void)
     }
 
+    pub fn iterable(self) -> Self
+    where
+        T: Iterable,
+    {
+        self.slot(ffi::Py_tp_iter, iterator_of::<T> as *mut c_void)
+    }
+
     pub fn mapping<C: Collection<State = T>>(self) -> Self {
         self.slot(ffi::Py_mp_length, length::<C> as *mut c_void)
             .slot(ffi::Py_sq_length, length::<C> as *mut c_void)
@@ -315,6 +342,13 @@ impl<T: PyClass> Subtype<T> {
             ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
             function,
         )
+    }
+
+    pub fn plain_method<M: PlainMethod<State = T>>(self) -> Self {
+        let function = ffi::PyMethodDefPointer {
+            PyCFunction: plain_method::<M>,
+        };
+        self.method(M::NAME, M::DOC, ffi::METH_NOARGS, function)
     }
 
     pub fn unary_method<M: UnaryMethod<State = T>>(self) -> Self {

@@ -109,7 +109,7 @@ impl<T> Class<T> {
     }
 
     /// `object`, if it is an instance.
-    #[inline(always)]
+    #[inline]
     pub fn cast<'a, 'py>(&self, object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, T>> {
         // SAFETY: instances of this class hold a `T`.
         (object.get_type_ptr() == self.0.as_ptr().cast())
@@ -118,7 +118,7 @@ impl<T> Class<T> {
 
     /// Makes an instance. Runs no Python code, as the class is not garbage-collected. `value` is
     /// called once there is room for it, so it is only ever dropped as part of an object.
-    #[inline(always)]
+    #[inline]
     pub fn instance<'py>(
         &self,
         py: Python<'py>,
@@ -132,10 +132,29 @@ impl<T> Class<T> {
                 return Err(pyo3::exceptions::PyMemoryError::new_err(()));
             }
             ptr::write(&raw mut (*instance).value, value());
-            let object = ffi::PyObject_Init(instance.cast(), self.0.as_ptr().cast());
+            let object = initialise(instance.cast(), self.0.as_ptr());
             Ok(Bound::from_owned_ptr(py, object).cast_into_unchecked())
         }
     }
+}
+
+/// As `PyObject_Init`, whose calls are 4% of "read every node". Where the header is the two words
+/// of the stable ABI, they only fill those in and tell `tracemalloc`.
+///
+/// # Safety
+/// `object` must have room for a header, and `class` must be a heap type.
+#[inline]
+unsafe fn initialise(object: *mut ffi::PyObject, class: *mut ffi::PyObject) -> *mut ffi::PyObject {
+    // SAFETY: the caller's promise. The header is a reference count, then the type.
+    unsafe {
+        if size_of::<ffi::PyObject>() != 2 * size_of::<usize>() {
+            return ffi::PyObject_Init(object, class.cast());
+        }
+        ffi::Py_INCREF(class);
+        object.cast::<usize>().write(1);
+        (*object).ob_type = class.cast();
+    }
+    object
 }
 
 extern "C" fn traverse_nothing(_: *mut ffi::PyObject, _: ffi::visitproc, _: *mut c_void) -> c_int {
@@ -170,7 +189,7 @@ struct FreeList {
 
 impl FreeList {
     /// Null if there is no memory.
-    #[inline(always)]
+    #[inline]
     fn take(&self) -> *mut c_void {
         let last = self.len.get().wrapping_sub(1);
         let Some(block) = self.blocks.get(last) else {
@@ -183,7 +202,7 @@ impl FreeList {
 
     /// # Safety
     /// `block` must have come from `take`, and be out of use.
-    #[inline(always)]
+    #[inline]
     unsafe fn give(&self, block: *mut c_void) {
         let Some(room) = self.blocks.get(self.len.get()) else {
             // SAFETY: the caller's promise.

@@ -12,7 +12,7 @@ use super::Gil;
 use crate::wire::{Span, Writer};
 
 /// The value of an `int`, not a subclass, that fits.
-#[inline(always)]
+#[inline]
 pub fn exact_i64(object: &Bound<PyAny>) -> Option<i64> {
     if !object.is_exact_instance_of::<PyInt>() {
         return None;
@@ -32,9 +32,16 @@ pub fn index<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 // PyO3's constructors panic where these raise `MemoryError`.
 
 #[inline]
+#[allow(clippy::unnecessary_fallible_conversions, clippy::useless_conversion)]
 pub fn new_int(py: Python<'_>, value: i64) -> PyResult<Bound<'_, PyAny>> {
-    // SAFETY: returns a new reference, or null with an exception.
-    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromLongLong(value)) }
+    // SAFETY: either returns a new reference, or null with an exception. The first is quicker.
+    unsafe {
+        let made = match std::ffi::c_long::try_from(value) {
+            Ok(value) => ffi::PyLong_FromLong(value),
+            Err(_) => ffi::PyLong_FromLongLong(value),
+        };
+        Bound::from_owned_ptr_or_err(py, made)
+    }
 }
 
 #[inline]
@@ -83,7 +90,7 @@ pub fn new_list<'py>(
 }
 
 /// Decodes UTF-8.
-#[inline(always)]
+#[inline]
 pub fn new_str<'py>(py: Python<'py>, utf8: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: reads the slice, and returns a new reference, or null with an exception.
     unsafe {

@@ -137,7 +137,7 @@ fn apply(root: &Bound<Message>, encoded: Encoded) -> PyResult<()> {
         let holding = |field| current.filter(|message| message.node().read().has(field));
         match step {
             Step::Enter(field) => {
-                let child = holding(field).and_then(|parent| parent.node().child(field, 0, None));
+                let child = holding(field).and_then(|parent| parent.node().child(field, 0));
                 entered.push(
                     child
                         .map(|node| Message::wrap(root.py(), node))

@@ -10,7 +10,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyType};
 
 use super::field::FieldAttribute;
-use super::message::Message;
+use super::message::{CopyFrom, Message};
 use super::presence::{HasField, WhichOneof};
 use crate::proto::{FIELD_COUNT, MESSAGE_COUNT};
 use crate::py::ffi::{Class, Gil, Held, Subtype};
@@ -31,14 +31,18 @@ static FIELD_DESCRIPTORS: Gil<[OnceCell<Held<PyAny>>; FIELD_COUNT]> =
 static FIELD_NAMES: Gil<[OnceCell<Held<PyString>>; FIELD_COUNT]> =
     Gil::new([const { OnceCell::new() }; FIELD_COUNT]);
 
+/// The name of each type's first oneof, which in most is the only one.
+static ONEOF_NAMES: Gil<[OnceCell<Held<PyString>>; MESSAGE_COUNT]> =
+    Gil::new([const { OnceCell::new() }; MESSAGE_COUNT]);
+
 /// The class, if it has been made.
-#[inline(always)]
+#[inline]
 pub fn made(py: Python, ty: &MessageType) -> Option<&'static Class<Message>> {
     CLASSES.get(py)[ty.id].get()
 }
 
 /// Runs Python code the first time.
-#[inline(always)]
+#[inline]
 pub fn class_of(py: Python, ty: &'static MessageType) -> PyResult<&'static Class<Message>> {
     match made(py, ty) {
         Some(class) => Ok(class),
@@ -52,6 +56,7 @@ fn create(py: Python, ty: &'static MessageType) -> PyResult<&'static Class<Messa
     let mut class = Subtype::new()
         .constructor()
         .fast_assignment()
+        .unary_method::<CopyFrom>()
         .unary_method::<HasField>();
     // A lookup of our own halves the cost of a field, but makes Python allocate a bound method for
     // each call. Reading a oneof starts with such a call, so those types gain nothing.
@@ -120,6 +125,16 @@ pub fn name_of<'py>(py: Python<'py>, field: &Field) -> Bound<'py, PyString> {
     let name =
         FIELD_NAMES.get(py)[field.id].get_or_init(|| Held::new(PyString::intern(py, field.name)));
     name.bind(py).clone()
+}
+
+/// Whether `name` is the very object that names the type's first oneof, as a literal would be.
+#[inline]
+pub fn names_first_oneof(ty: &MessageType, name: &Bound<PyAny>) -> bool {
+    let py = name.py();
+    ty.oneofs.first().is_some_and(|oneof| {
+        let interned = || Held::new(PyString::intern(py, oneof.name));
+        name.is(ONEOF_NAMES.get(py)[ty.id].get_or_init(interned).bind(py))
+    })
 }
 
 pub fn find(full_name: &str) -> PyResult<&'static MessageType> {

@@ -12,13 +12,14 @@ use pyo3::types::{PyDict, PyList, PyMapping};
 
 use super::convert::{name_of, scalar_from_python};
 use super::field::interned;
+use super::sequence::MessageSequence;
 use super::serial::copy_of;
 use crate::py::containers::array;
 use crate::py::errors::wrong_type;
 use crate::py::ffi::Arguments;
 use crate::reflect::Snapshot;
 use crate::schema::{Field, Label, MessageType};
-use crate::tree::{Body, Node};
+use crate::tree::{Body, Merge, Node};
 use crate::wire::{Depth, EncodeError, Scalar, Span};
 
 #[inline]
@@ -42,7 +43,7 @@ pub fn construct(
     Ok(Node::from_body(body))
 }
 
-#[inline(always)]
+#[inline]
 pub fn field_named(ty: &'static MessageType, name: &Bound<PyAny>) -> PyResult<&'static Field> {
     if let Some(field) = interned(ty, name) {
         return Ok(field);
@@ -60,10 +61,16 @@ pub fn no_such(ty: &MessageType, what: &str, name: &Bound<PyAny>) -> PyErr {
 fn fill(body: &mut Body, field: &Field, value: &Bound<PyAny>, depth: Depth) -> PyResult<()> {
     match (field.label, field.message) {
         (Label::Map, _) => fill_map(body, field, value, depth),
-        (Label::Repeated, Some(ty)) => for_each_item(value, |item| {
-            body.list_mut(field).push(child(ty, item, depth)?);
-            Ok(())
-        }),
+        (Label::Repeated, Some(ty)) => match MessageSequence::for_field(field, value)? {
+            Some(parent) => {
+                body.merge(&parent, Merge::Message);
+                Ok(())
+            }
+            None => for_each_item(value, |item| {
+                body.list_mut(field).push(child(ty, item, depth)?);
+                Ok(())
+            }),
+        },
         (Label::Repeated, None) => fill_scalars(body, field, value),
         (_, Some(ty)) => {
             let node = child(ty, value, depth)?;
@@ -71,7 +78,7 @@ fn fill(body: &mut Body, field: &Field, value: &Bound<PyAny>, depth: Depth) -> P
             body.child_mut(field).own(node);
             Ok(())
         }
-        (_, None) => scalar_from_python(field, value).map(|it| body.set(field, it)),
+        (_, None) => scalar_from_python(field, value).map(|scalar| body.set(field, scalar)),
     }
 }
 
@@ -81,7 +88,7 @@ fn fill_scalars(body: &mut Body, field: &Field, values: &Bound<PyAny>) -> PyResu
         return Ok(());
     }
     for_each_item(values, |item| {
-        scalar_from_python(field, item).map(|it| body.push(field, it))
+        scalar_from_python(field, item).map(|scalar| body.push(field, scalar))
     })
 }
 

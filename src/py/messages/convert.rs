@@ -44,7 +44,7 @@ pub fn bytes_of<'py>(py: Python<'py>, span: &Span) -> PyResult<Bound<'py, PyByte
 }
 
 /// Runs no Python code, so a node may stay borrowed.
-#[inline(always)]
+#[inline]
 pub fn value_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -64,7 +64,7 @@ pub fn value_to_python<'py>(
     })
 }
 
-#[inline(always)]
+#[inline]
 pub fn span_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -76,7 +76,7 @@ pub fn span_to_python<'py>(
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn element_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -88,7 +88,7 @@ pub fn element_to_python<'py>(
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn scalar_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -101,7 +101,7 @@ pub fn scalar_to_python<'py>(
 }
 
 /// The value that `object` gives a scalar field. May run Python code.
-#[inline(always)]
+#[inline]
 pub fn scalar_from_python(field: &Field, object: &Bound<PyAny>) -> PyResult<Scalar> {
     if field.kind == Kind::Bytes {
         let bytes = object.cast().map_err(|_| refuse(field, "bytes", object))?;
@@ -111,7 +111,7 @@ pub fn scalar_from_python(field: &Field, object: &Bound<PyAny>) -> PyResult<Scal
 }
 
 /// As [`scalar_from_python`], without a copy, for any kind but `bytes`.
-#[inline(always)]
+#[inline]
 pub fn key_from_python<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<Scalar<&'a [u8]>> {
     Ok(Scalar::Number(match field.kind {
         Kind::String => return text(field, object).map(Scalar::Bytes),
@@ -146,7 +146,7 @@ pub fn out_of_range(field: &Field, value: impl fmt::Display) -> PyErr {
     PyValueError::new_err(format!("{value} is out of range for {field} ({kind})"))
 }
 
-#[inline(always)]
+#[inline]
 fn text<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
     #[cold]
     fn from_bytes<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
@@ -166,7 +166,7 @@ fn text<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
 }
 
 /// Tries the exact type first, as the stable ABI needs a call to test for a subclass.
-#[inline(always)]
+#[inline]
 pub fn as_str<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyString>> {
     object.cast_exact().ok().or_else(|| object.cast().ok())
 }
@@ -227,7 +227,7 @@ fn other_integer(field: &Field, object: &Bound<PyAny>) -> PyResult<u64> {
 }
 
 /// A field or oneof name, given as `str` or `bytes`.
-#[inline(always)]
+#[inline]
 pub fn name_of<'a>(object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
     match (as_str(object), object) {
         (Some(text), _) => Ok(text.to_str()?.as_bytes()),

@@ -138,30 +138,6 @@ struct UnknownRecord<'py> {
     data: Bound<'py, PyAny>,
 }
 
-/// For each file: path, package, syntax, imports, public imports, messages, enums.
-#[pyfunction]
-fn describe_files(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
-    let files = FILES.iter().map(|file| {
-        let syntax = if file.proto3 { "proto3" } else { "proto2" };
-        let public: Names = file
-            .public_imports
-            .iter()
-            .map(|it| file.imports[*it])
-            .collect();
-        let (messages, enums) = names(file.messages, file.enums);
-        (
-            file.path,
-            file.package,
-            syntax,
-            file.imports,
-            public,
-            messages,
-            enums,
-        )
-    });
-    PyList::new(py, files)
-}
-
 pub fn unknown_fields<'py>(
     py: Python<'py>,
     bytes: &[u8],
@@ -189,7 +165,6 @@ pub fn unknown_fields<'py>(
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(describe_files, module)?)?;
     module.add_function(wrap_pyfunction!(schema_files, module)?)?;
     module.add_function(wrap_pyfunction!(schema_message, module)?)?;
     module.add_function(wrap_pyfunction!(schema_enum, module)?)

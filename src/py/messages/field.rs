@@ -12,10 +12,8 @@ use super::message::{Live, Message};
 use crate::proto::FIELD_COUNT;
 use crate::py::containers::container::Container;
 use crate::py::errors::wrong_type;
-use crate::py::ffi::{Attributes, Class, Descriptor, Gil, Subtype};
+use crate::py::ffi::{Attributes, Class, Descriptor, Gil, Subtype, spares};
 use crate::schema::{Field, Label, MessageType};
-use crate::tree::Ref;
-use crate::wire::{Scalar, Span};
 
 /// The descriptor that a message class has for each field.
 #[pyclass(frozen, subclass, module = "tfcodec")]
@@ -32,7 +30,7 @@ impl FieldAttribute {
             .instance(py, || Self(field))
     }
 
-    #[inline(always)]
+    #[inline]
     fn message<'a, 'py>(
         &self,
         instance: &'a Bound<'py, PyAny>,
@@ -47,7 +45,7 @@ impl FieldAttribute {
 }
 
 impl Descriptor for FieldAttribute {
-    #[inline(always)]
+    #[inline]
     fn get<'py>(
         this: &Bound<'py, Self>,
         instance: Option<&Bound<'py, PyAny>>,
@@ -62,7 +60,7 @@ impl Descriptor for FieldAttribute {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn set(
         this: &Bound<Self>,
         instance: &Bound<PyAny>,
@@ -72,7 +70,7 @@ impl Descriptor for FieldAttribute {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn set(
     message: &Bound<Message>,
     field: &'static Field,
@@ -109,7 +107,7 @@ fn refusal(field: &Field, why: &str) -> PyErr {
     PyAttributeError::new_err(format!("field {field} {why}"))
 }
 
-#[inline(always)]
+#[inline]
 pub fn get<'py>(
     message: &Bound<'py, Message>,
     field: &'static Field,
@@ -121,11 +119,10 @@ pub fn get<'py>(
     if field.message.is_some() {
         return submessage(message, field);
     }
-    match message.node().read().get(field) {
-        Ref::Number(bits) => value_to_python(py, field, Scalar::Number(bits.unwrap_or(0))),
-        Ref::Text(text) => span_to_python(py, field, text.0.as_ref().unwrap_or(&Span::EMPTY)),
-        _ => unreachable!("a singular scalar field"),
-    }
+    (message.node()).with_scalar(field, |scalar, span| match span {
+        Some(span) => span_to_python(py, field, span),
+        None => value_to_python(py, field, scalar),
+    })
 }
 
 #[inline(never)]
@@ -133,7 +130,8 @@ fn submessage<'py>(
     message: &Bound<'py, Message>,
     field: &'static Field,
 ) -> PyResult<Bound<'py, PyAny>> {
-    Ok(Message::child(message.py(), message.node(), field, 0)?.expect("a singular field"))
+    let py = message.py();
+    Message::wrap(py, message.node().submessage(field, spares(py))).map(Bound::into_any)
 }
 
 /// An open-addressed table of the fields whose class has been made, by their interned name's address.
@@ -143,7 +141,7 @@ type Bucket = Cell<Option<(usize, &'static Field)>>;
 const BUCKETS: usize = (FIELD_COUNT * 4).next_power_of_two();
 
 /// The bucket that holds a field's name, or else the one where it belongs.
-#[inline(always)]
+#[inline]
 fn bucket(ty: &MessageType, name: &Bound<PyAny>) -> &'static Bucket {
     let address = name.as_ptr().addr();
     let mut index = (address >> 4) + ty.id * 61;
@@ -160,7 +158,7 @@ fn bucket(ty: &MessageType, name: &Bound<PyAny>) -> &'static Bucket {
 }
 
 /// The field whose interned name is this very object.
-#[inline(always)]
+#[inline]
 pub fn interned(ty: &MessageType, name: &Bound<PyAny>) -> Option<&'static Field> {
     bucket(ty, name).get().map(|(_, field)| field)
 }
@@ -168,17 +166,17 @@ pub fn interned(ty: &MessageType, name: &Bound<PyAny>) -> Option<&'static Field>
 impl Attributes for Message {
     type Key = &'static Field;
 
-    #[inline(always)]
+    #[inline]
     fn find(this: &Bound<Self>, name: &Bound<PyAny>) -> Option<Self::Key> {
         interned(this.node().ty(), name)
     }
 
-    #[inline(always)]
+    #[inline]
     fn get<'py>(this: &Bound<'py, Self>, field: Self::Key) -> PyResult<Bound<'py, PyAny>> {
         get(this, field)
     }
 
-    #[inline(always)]
+    #[inline]
     fn set(this: &Bound<Self>, field: Self::Key, value: Option<&Bound<PyAny>>) -> PyResult<()> {
         set(this, field, value)
     }

@@ -1,5 +1,6 @@
 //! The base class of all messages.
 
+use std::ffi::CStr;
 use std::rc::Rc;
 
 use pyo3::exceptions::PyNotImplementedError;
@@ -18,36 +19,22 @@ use super::{classes, delimited, describe, field, google, presence};
 use crate::py::containers::container;
 use crate::py::errors::wrong_type;
 use crate::py::ffi;
-use crate::py::ffi::{Arguments, Constructor, Gil, SPARES, SharedBytes, UnaryMethod};
+use crate::py::ffi::{Arguments, Constructor, Gil, SharedBytes, UnaryMethod};
 pub use crate::py::ffi::{Live, Message};
-use crate::reflect::{Snapshot, discard_unknown, equal, overwrite};
+use crate::reflect::{discard_unknown, equal, overwrite};
 use crate::schema::{Field, Kind, Label, MessageType};
 use crate::tree::{Merge, Node, Options};
 use crate::wire::{DEFAULT_DEPTH, Depth, MAX_FIELD_SIZE, Scalar, Span, Writer};
 
 impl Message {
     /// The one object that stands for `node`. Runs Python code on the first use of its type.
-    #[inline(always)]
+    #[inline]
     pub fn wrap(py: Python<'_>, node: Rc<Node>) -> PyResult<Bound<'_, Self>> {
         class_of(py, node.ty())?.message(py, node)
     }
 
-    /// The object for [`Node::child`].
-    #[inline(always)]
-    pub fn child<'py>(
-        py: Python<'py>,
-        parent: &Rc<Node>,
-        field: &'static Field,
-        position: usize,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        match parent.child(field, position, Some(SPARES.get(py))) {
-            Some(node) => Ok(Some(Self::wrap(py, node)?.into_any())),
-            None => Ok(None),
-        }
-    }
-
     /// `object`, if it is a message of type `ty`.
-    #[inline(always)]
+    #[inline]
     pub fn of_type<'a, 'py>(
         object: &'a Bound<'py, PyAny>,
         ty: &MessageType,
@@ -76,8 +63,25 @@ fn bytes_field(ty: &'static MessageType, name: &Bound<PyAny>) -> PyResult<&'stat
         .ok_or_else(|| no_such(ty, "bytes field", name))
 }
 
+/// [`Message::CopyFrom`] without PyO3's wrapper, as loops call it for each element.
+pub struct CopyFrom;
+
+impl UnaryMethod for CopyFrom {
+    type State = Message;
+    const NAME: &CStr = c"CopyFrom";
+    const DOC: &CStr = c"CopyFrom($self, other, /)\n--\n\nReplace the contents with a copy of `other`, a tfcodec or Google message of this type.";
+
+    #[inline]
+    fn call<'py>(
+        this: &Bound<'py, Message>,
+        other: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Message::CopyFrom(this, other).map(|()| this.py().None().into_bound(this.py()))
+    }
+}
+
 impl Constructor for Message {
-    #[inline(always)]
+    #[inline]
     fn construct<'py>(
         class: &Bound<'py, PyType>,
         keywords: Arguments<'_, 'py>,
@@ -196,6 +200,7 @@ impl Message {
     }
 
     /// Replace the contents with a copy of `other`, a tfcodec or Google message of this type.
+    #[pyo3(signature = (other, /))]
     fn CopyFrom(this: &Bound<Self>, other: &Bound<PyAny>) -> PyResult<()> {
         if this.is(other) {
             return Ok(());
@@ -346,7 +351,7 @@ impl Message {
         let Some(theirs) = theirs else {
             return Ok(py.NotImplemented());
         };
-        let same = this.is(other) || equal(&Snapshot::of(this.node())?, &Snapshot::of(&theirs)?)?;
+        let same = this.is(other) || equal(this.node(), &theirs)?;
         PyBool::new(py, same == matches!(op, CompareOp::Eq)).into_py_any(py)
     }
 

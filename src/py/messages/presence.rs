@@ -39,7 +39,7 @@ impl UnaryMethod for HasField {
     const NAME: &CStr = c"HasField";
     const DOC: &CStr = c"HasField($self, field_name, /)\n--\n\nWhether a field with presence, or any member of a oneof, is set.";
 
-    #[inline(always)]
+    #[inline]
     fn call<'py>(
         this: &Bound<'py, Message>,
         name: &Bound<'py, PyAny>,
@@ -57,19 +57,20 @@ impl UnaryMethod for WhichOneof {
     const NAME: &CStr = c"WhichOneof";
     const DOC: &CStr = c"WhichOneof($self, oneof_group, /)\n--\n\nThe name of the member of a oneof that is set, or None.";
 
-    #[inline(always)]
+    #[inline]
     fn call<'py>(
         this: &Bound<'py, Message>,
         name: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, ty) = (this.py(), this.node().ty());
-        let oneof = ty
-            .oneof_named(name_of(name)?)
-            .ok_or_else(|| no_such(ty, "oneof", name))?;
+        let oneof = match classes::names_first_oneof(ty, name) {
+            true => 0,
+            false => (ty.oneof_named(name_of(name)?)).ok_or_else(|| no_such(ty, "oneof", name))?,
+        };
         let member = this.node().read().which(oneof);
         Ok(member.map_or_else(
             || py.None().into_bound(py),
-            |it| classes::name_of(py, it).into_any(),
+            |field| classes::name_of(py, field).into_any(),
         ))
     }
 }

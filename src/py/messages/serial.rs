@@ -11,7 +11,7 @@ use crate::py::errors::{diagnosed, wrong_type};
 use crate::py::ffi::{self, Live, Message};
 use crate::reflect::Snapshot;
 use crate::schema::MessageType;
-use crate::tree::{Node, Options, Refuse, validate};
+use crate::tree::{Node, Options, Refuse, examine};
 use crate::wire::{MAX_DEPTH, Span, Writer};
 
 /// Below this size, validating takes less time than taking the GIL back may.
@@ -63,14 +63,14 @@ pub fn validated(
     options: Options,
 ) -> PyResult<Span> {
     let bytes = &*span;
-    let check = || validate(ty, bytes, options);
+    let check = || examine(ty, bytes, options);
     let checked = if bytes.len() < WITHOUT_GIL_FROM {
         check()
     } else {
         py.detach(check)
     };
-    checked.map_err(|error| diagnosed(py, error.into(), bytes, ty, Format::Binary))?;
-    Ok(span)
+    let form = checked.map_err(|error| diagnosed(py, error.into(), bytes, ty, Format::Binary))?;
+    Ok(span.in_form(form))
 }
 
 #[inline]

@@ -17,7 +17,7 @@ type Bucket = RefCell<Option<(Key, Held<PyAny>)>>;
 static RECENT: Gil<[Bucket; 1 << BUCKET_BITS]> =
     Gil::new([const { RefCell::new(None) }; 1 << BUCKET_BITS]);
 
-#[inline(always)]
+#[inline]
 fn key(text: &[u8]) -> Option<Key> {
     let (first, last) = match text.len() {
         17.. | 0 => return None,

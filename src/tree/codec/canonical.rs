@@ -1,117 +1,125 @@
-//! Recognising bytes that a canonical writer would give back unchanged, as most of TensorFlow's
-//! are. Looking costs a fraction of decoding and encoding them. "No" is always a safe answer.
+//! Deterministic output of a message in regular form: a copy, with each map's entries sorted.
+//!
+//! Sorting changes no length, so nothing is encoded. Without this, "serialize deterministically"
+//! takes several times the instructions.
 
-use std::cmp::Ordering;
+use smallvec::SmallVec;
 
-use crate::schema::{Field, Kind, Label, MessageType};
+use super::pick::Pair;
+use super::validate::form_within;
+use crate::schema::{Field, Label, MessageType, bit};
 use crate::tree::storage::canonical_order;
-use crate::wire::reader::{Payload, Reader, Record, WireType, records};
-use crate::wire::scalar::Scalar;
-use crate::wire::writer::varint_len;
+use crate::wire::reader::Reader;
+use crate::wire::skim::is_regular_run;
+use crate::wire::{Depth, Form, Payload, Scalar, Span, WireType, Writer};
 
-/// How far down to look. A "no" is asked again one level down, so this bounds the repeated work.
-const LEVELS: u32 = 5;
+/// How far down to go. After a failure the caller asks again one level down, so this bounds the
+/// repeated work.
+const LEVELS: u16 = 32;
 
-pub(crate) fn is_canonical(ty: &MessageType, bytes: &[u8]) -> bool {
-    message(ty, bytes, LEVELS)
-}
-
-fn message(ty: &MessageType, bytes: &[u8], levels: u32) -> bool {
-    let (mut previous, mut in_oneof, mut last_key) = (0, false, Scalar::Number(0));
-    let mut reader = Reader::new(bytes);
-    while !reader.is_empty() {
-        let Ok(record) = reader.record() else {
-            return false;
-        };
-        let Some(field) = ty.field(record.number) else {
-            return false;
-        };
-        let again = record.number == previous;
-        let fits = match (field.label, record.payload) {
-            (Label::Map, Payload::Bytes(bytes)) => {
-                entry_key(field, bytes, levels).is_some_and(|key| {
-                    let before = std::mem::replace(&mut last_key, key);
-                    !again || canonical_order(before, key) == Ordering::Less
-                }) && is_shortest(field.kind, &record)
-            }
-            (Label::Repeated, Payload::Bytes(run)) if field.packed => {
-                !again
-                    && !run.is_empty()
-                    && is_shortest(Kind::Bytes, &record)
-                    && packed(field.kind, run)
-            }
-            (Label::Repeated, _) => !field.packed && value(field, &record, levels),
-            (Label::Implicit, Payload::Number(0) | Payload::Bytes([])) => false,
-            _ => {
-                let rival = field.oneof.is_some() && std::mem::replace(&mut in_oneof, true);
-                !again && !rival && value(field, &record, levels)
-            }
-        };
-        if !fits || record.number < previous {
-            return false;
-        }
-        previous = record.number;
+/// Writes the fields as a canonical writer would. False, with nothing written, if it takes more.
+pub(super) fn copy_sorted(ty: &'static MessageType, span: &Span, writer: &mut Writer) -> bool {
+    // On its own, an entry is written without its zeros.
+    let regular = || span.form() == Form::Regular || form_within(ty, span, LEVELS) == Form::Regular;
+    if ty.is_map_entry || !regular() {
+        return false;
     }
-    true
-}
-
-#[inline(always)]
-fn value(field: &Field, record: &Record, levels: u32) -> bool {
-    is_shortest(field.kind, record)
-        && match (field.message, record.payload) {
-            (Some(ty), Payload::Bytes(bytes)) => levels > 0 && message(ty, bytes, levels - 1),
-            _ => true,
-        }
-}
-
-/// The key of a map entry that is canonical: a key, then a value, zero or not.
-fn entry_key<'a>(map: &Field, bytes: &'a [u8], levels: u32) -> Option<Scalar<&'a [u8]>> {
-    let mut parts = records(bytes);
-    let mut next = |field: &Field| {
-        parts
-            .next()
-            .filter(|it| it.number == field.number && value(field, it, levels))
+    let start = writer.mark();
+    let mut copier = Copier {
+        whole: span,
+        from: 0,
+        writer,
     };
-    let (key, _) = (next(map.map_key())?, next(map.map_value())?);
-    parts.next().is_none().then_some(match key.payload {
-        Payload::Number(raw) => Scalar::Number(map.map_key().kind.stored(raw)),
-        Payload::Bytes(bytes) => Scalar::Bytes(bytes),
-    })
-}
-
-/// Whether the record has the kind's wire type, and no padding or stray bits in any varint.
-#[inline(always)]
-fn is_shortest(kind: Kind, record: &Record) -> bool {
-    let tag_len = varint_len(u64::from(record.number) << 3);
-    record.wire_type == kind.wire_type()
-        && match (record.wire_type, record.payload) {
-            (_, Payload::Bytes(bytes)) => {
-                record.encoded.len() == tag_len + varint_len(bytes.len() as u64) + bytes.len()
-            }
-            (WireType::VARINT, Payload::Number(raw)) => {
-                is_shortest_varint(kind, raw, &record.encoded[tag_len..])
-            }
-            _ => record.encoded.len() == tag_len + kind.width(),
-        }
-}
-
-#[inline(always)]
-fn is_shortest_varint(kind: Kind, raw: u64, bytes: &[u8]) -> bool {
-    bytes.len() == varint_len(raw)
-        && bytes.get(9).is_none_or(|it| *it == 1)
-        && kind.raw(kind.stored(raw)) == raw
-}
-
-fn packed(kind: Kind, run: &[u8]) -> bool {
-    let mut reader = Reader::new(run);
-    while kind.wire_type() == WireType::VARINT && !reader.is_empty() {
-        let start = reader.rest();
-        if !reader
-            .varint()
-            .is_ok_and(|raw| is_shortest_varint(kind, raw, reader.since(start)))
-        {
-            return false;
-        }
+    let copied = copier.message(ty, span, Depth::limit(LEVELS)).is_some();
+    match copied {
+        true => copier.copy_up_to(span.len()),
+        false => writer.rewind(start),
     }
-    true
+    copied
+}
+
+struct Copier<'a> {
+    whole: &'a Span,
+    /// The offset from which bytes have been passed over, but not yet copied.
+    from: usize,
+    writer: &'a mut Writer,
+}
+
+impl Copier<'_> {
+    fn copy_up_to(&mut self, end: usize) {
+        self.writer.copy(self.whole, &self.whole[self.from..end]);
+    }
+
+    #[inline]
+    fn message(&mut self, ty: &MessageType, bytes: &[u8], depth: Depth) -> Option<()> {
+        if ty.unsettled == 0 {
+            return Some(());
+        }
+        depth.descend(|depth| self.fields(ty, bytes, depth))?
+    }
+
+    fn fields(&mut self, ty: &MessageType, bytes: &[u8], depth: Depth) -> Option<()> {
+        let mut reader = Reader::new(bytes);
+        while !reader.is_empty() {
+            let start = reader;
+            let (number, wire_type) = reader.tag().ok()?;
+            let Payload::Bytes(payload) = reader.payload(number, wire_type).ok()? else {
+                continue;
+            };
+            if ty.unsettled & bit(number) == 0 {
+                continue;
+            }
+            match ty.field(number)? {
+                map if map.label == Label::Map => reader = self.map(map, start, depth)?,
+                field if field.packed => is_regular_run(field.kind, payload).then_some(())?,
+                &Field {
+                    message: Some(ty), ..
+                } => self.message(ty, payload, depth)?,
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    /// Takes the entries that `reader` stands before, and gives a reader that stands after them.
+    #[inline(never)]
+    fn map<'a>(&mut self, map: &Field, mut reader: Reader<'a>, depth: Depth) -> Option<Reader<'a>> {
+        let whole = self.whole;
+        let offset = |reader: &Reader| whole.offset_of(reader.rest());
+        let (ty, start) = (map.message_type(), offset(&reader));
+        let mut entries = SmallVec::<[(Pair, usize, usize); 8]>::new();
+        while let from = offset(&reader)
+            && reader.eat_tag(map.number, WireType::LEN)
+        {
+            let pair = ty.pick_pair(reader.delimited().ok()?)?;
+            entries.push((pair, from, offset(&reader)));
+        }
+        let order = |a: &(Pair, _, _), b: &(Pair, _, _)| canonical_order(a.0[0], b.0[0]);
+        let sorted = entries.is_sorted_by(|a, b| order(a, b).is_lt());
+        if !sorted {
+            let mut repeated = false;
+            // A sort must compare each two neighbours, and so meets any key that repeats.
+            entries.sort_unstable_by(|a, b| {
+                let order = order(a, b);
+                repeated |= order.is_eq() && a.1 != b.1;
+                order
+            });
+            (!repeated).then_some(())?;
+            self.copy_up_to(start);
+        }
+        let value_type = map.map_value().message;
+        for &([_, value], from, end) in &entries {
+            if !sorted {
+                self.from = from;
+            }
+            if let (Some(ty), Scalar::Bytes(bytes)) = (value_type, value) {
+                self.message(ty, bytes, depth)?;
+            }
+            if !sorted {
+                self.copy_up_to(end);
+                self.from = offset(&reader);
+            }
+        }
+        Some(reader)
+    }
 }

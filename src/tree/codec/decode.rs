@@ -5,7 +5,7 @@
 use super::prost::bytes::Buf;
 use super::rejoin::rejoin_children;
 use super::validate::Rules;
-use super::{Described, InOrder};
+use super::{Described, InOrder, Step};
 use crate::schema::{Kind, bit};
 use crate::tree::body::Body;
 use crate::tree::storage::{Child, Messages, Numbers, Text, Texts};
@@ -25,7 +25,7 @@ pub(crate) fn decode_into<T: Described>(body: &mut Body<T>, input: &Span) {
         fields: &mut body.fields,
         seen: 0,
     };
-    T::in_order(&mut pass).expect("validated input");
+    T::in_order(&mut pass);
     let Pass { rest, seen, .. } = pass;
     body.seen = seen;
     if !rest.is_empty() {
@@ -42,32 +42,30 @@ struct Pass<'a, 'b, T> {
 }
 
 impl<T: Described> InOrder for Pass<'_, '_, T> {
-    #[inline(always)]
-    fn field(&mut self, number: u32, wire_type: WireType, repeats: bool) -> Result<(), Fault> {
+    // Forced, so that each field's constants fold: every benchmark that reads.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn scalar(&mut self, step: Step) -> Option<()> {
+        let (number, wire_type) = (step.number, step.wire_type());
         // A second member of a oneof is for the general loop.
         if T::GUARDED & bit(number) != 0 && T::GUARDED & self.seen != 0 {
-            return Ok(());
+            return Some(());
         }
         loop {
             // A decoder for each record, so that one call that is not inlined does not force the
             // whole pass into memory.
             let mut decoder = Decoder::new(self.input, self.rest);
             if !decoder.reader.eat_tag(number, wire_type) {
-                return Ok(());
+                return Some(());
             }
             self.seen |= bit(number);
-            if let Err(fault) =
-                self.fields
-                    .merge_field(number, wire_type, &mut decoder, Rules::NONE)
-            {
-                return Err(fault.rare());
-            }
+            let merged = (self.fields).merge_field(number, wire_type, &mut decoder, Rules::NONE);
+            merged.expect("validated input");
             if decoder.unknown {
-                return Ok(());
+                return Some(());
             }
             self.rest = decoder.reader.rest();
-            if !repeats {
-                return Ok(());
+            if !step.repeats {
+                return Some(());
             }
         }
     }
@@ -111,7 +109,7 @@ pub(super) fn decode_wanted<T: Described>(
 /// present before it looked at the wire type, and does not know the other members.
 #[inline(never)]
 pub(super) fn admit(body: &mut Body, number: u32, wire_type: WireType) -> bool {
-    let field = body.ty().field(number).filter(|it| it.accepts(wire_type));
+    let field = body.ty().field_taking(number, wire_type);
     field.inspect(|field| body.claim(field)).is_some()
 }
 
@@ -120,10 +118,7 @@ pub(super) fn admit(body: &mut Body, number: u32, wire_type: WireType) -> bool {
 fn keep_unknown<'a>(body: &mut Body, input: &Span, rest: &'a [u8]) -> Result<Reader<'a>, Fault> {
     let mut reader = Reader::new(rest);
     let record = reader.record()?;
-    let field = body
-        .ty()
-        .field(record.number)
-        .filter(|it| it.accepts(record.wire_type));
+    let field = body.ty().field_taking(record.number, record.wire_type);
     let kept = match field {
         Some(map) => crate::tree::storage::foreign_entry(map, input, record),
         None => input.share(record.encoded),
@@ -146,7 +141,7 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    #[inline(always)]
+    #[inline]
     fn new(input: &'a Span, rest: &'a [u8]) -> Self {
         Self {
             input,
@@ -158,19 +153,19 @@ impl<'a> Decoder<'a> {
     }
 
     /// Moves on to `size` bytes after the start of the current record.
-    #[inline(always)]
+    #[inline]
     fn skip(&mut self, size: usize) {
         self.reader = Reader::new(&self.record[size..]);
     }
 }
 
 impl Buf for Decoder<'_> {
-    #[inline(always)]
+    #[inline]
     fn number(&mut self, wire_type: WireType) -> Result<u64, Fault> {
         self.reader.number(wire_type)
     }
 
-    #[inline(always)]
+    #[inline]
     fn numbers(&mut self, kind: Kind, packed: bool, field: &mut Numbers) -> Result<(), Fault> {
         if !packed {
             self.reader.number(kind.wire_type())?;
@@ -181,25 +176,25 @@ impl Buf for Decoder<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn text(&mut self, _: bool, field: &mut Text) -> Result<(), Fault> {
         field.take(self.input, self.reader.delimited()?);
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn texts(&mut self, _: bool, field: &mut Texts) -> Result<(), Fault> {
         self.skip(field.take(self.input, self.record));
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn child<T: Described>(&mut self, field: &mut Child, _: Rules) -> Result<(), Fault> {
         self.split |= field.take(self.input, self.reader.delimited()?);
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn children<T: Described>(&mut self, field: &mut T::Repeated, _: Rules) -> Result<(), Fault> {
         let size = field.take(T::descriptor(), self.input, self.record);
         self.unknown = size == 0;
@@ -207,7 +202,7 @@ impl Buf for Decoder<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn unknown(&mut self) -> Result<(), Fault> {
         self.unknown = true;
         Ok(())

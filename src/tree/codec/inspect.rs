@@ -7,8 +7,8 @@ use std::mem::ManuallyDrop;
 
 use super::decode::admit;
 use super::prost::bytes::Buf;
-use super::validate::{Options, Refuse, Rules, check_packed, check_text, skip};
-use super::{Described, InOrder};
+use super::validate::{Options, Refuse, Rules, check_text, skip};
+use super::{Described, InOrder, Step};
 use crate::schema::{Kind, bit};
 use crate::tree::body::Body;
 use crate::tree::storage::{Child, Numbers, Text, Texts};
@@ -37,8 +37,11 @@ pub fn inspect<'a, T: Described, R>(
         fields: &mut *fields,
         parts: &mut parts,
         in_oneof: false,
+        fault: None,
     };
-    T::in_order(&mut pass)?;
+    if T::in_order(&mut pass).is_none() {
+        return Err(pass.fault.expect("why the pass stopped"));
+    }
     match pass.reader.rest() {
         [] => Ok(read(&fields)),
         rest => inspect_any_order::<T>(bytes, rest, &mut parts).map(|body| read(&body.fields)),
@@ -83,9 +86,22 @@ struct Pass<'a, 'b, T, P> {
     fields: &'b mut T,
     parts: &'b mut P,
     in_oneof: bool,
+    fault: Option<Fault>,
 }
 
 impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
+    #[inline(always)]
+    fn scalar(&mut self, step: Step) -> Option<()> {
+        if let Err(fault) = self.field(step.number, step.wire_type(), step.repeats) {
+            unlikely();
+            self.fault = Some(fault);
+            return None;
+        }
+        Some(())
+    }
+}
+
+impl<'a, T: Described, P: Parts<'a>> Pass<'a, '_, T, P> {
     #[inline(always)]
     fn field(&mut self, number: u32, wire_type: WireType, repeats: bool) -> Result<(), Fault> {
         // A second member of a oneof is for the general loop.
@@ -108,6 +124,10 @@ impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
         Ok(())
     }
 }
+
+/// Without this, LLVM takes a fault for likely, and does not inline the fields after it.
+#[cold]
+fn unlikely() {}
 
 /// Reads one record.
 struct Inspector<'a> {
@@ -141,7 +161,7 @@ impl Buf for Inspector<'_> {
 
     fn numbers(&mut self, kind: Kind, packed: bool, _: &mut Numbers) -> Result<(), Fault> {
         if packed {
-            return check_packed(kind, self.part.insert(self.reader.delimited()?));
+            return crate::wire::packed::check(kind, self.part.insert(self.reader.delimited()?));
         }
         // One number is a packed run of one.
         let start = self.reader.rest();

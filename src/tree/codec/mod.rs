@@ -3,43 +3,80 @@
 mod canonical;
 mod decode;
 pub(super) mod inspect;
+mod locate;
 pub(super) mod parallel;
+mod pick;
 pub mod prost;
+mod regular;
 mod rejoin;
 pub(super) mod validate;
 
-use self::canonical::is_canonical;
+use self::canonical::copy_sorted;
 pub use self::decode::EVERY_FIELD;
 use self::decode::{decode_into, decode_wanted};
 use self::prost::Message;
-use self::validate::{Rules, check};
+use self::validate::Check;
 use super::body::Body;
 use super::storage::Messages;
 use crate::schema::MessageType;
-use crate::wire::error::Fault;
-use crate::wire::reader::WireType;
-use crate::wire::span::Span;
-use crate::wire::writer::Writer;
+use crate::wire::{Depth, Kind, Span, WireType, Writer};
 
 /// A generated struct.
-pub trait Described: Message + Default + 'static {
+///
+/// # Safety
+/// No other type may have the same `descriptor`, whose fields' places must be in this type.
+#[expect(unsafe_code, reason = "a `Body` is cast by its descriptor")]
+pub unsafe trait Described: Message + Default + 'static {
     /// What holds a repeated field of this type: a map, for map entries.
     type Repeated: Messages;
     /// The bits of oneof members and of numbers with presence.
     const GUARDED: u64;
+    const IS_MAP_ENTRY: bool;
+    /// Whether checking it costs less than the call would.
+    const IS_SMALL: bool;
 
     fn descriptor() -> &'static MessageType;
 
-    /// Offers each field to `pass`, in order of number.
-    fn in_order(pass: &mut impl InOrder) -> Result<(), Fault>;
+    /// Offers each field to `pass`, in order of number, until that gives `None`.
+    fn in_order(pass: &mut impl InOrder) -> Option<()>;
 }
 
 /// A first pass over a message, which expects its records in the order and form that writers use.
 ///
-/// It calls the derived `merge_field` with constants, so that the compiler keeps only that field's
-/// arm, and a comparison of one byte replaces the dispatch. A general loop takes what is left.
+/// Each step is a constant, so that a comparison of one byte replaces the dispatch, and the
+/// compiler keeps only that field's arm of `merge_field`. A general loop takes what is left.
 pub trait InOrder {
-    fn field(&mut self, number: u32, wire_type: WireType, repeats: bool) -> Result<(), Fault>;
+    fn scalar(&mut self, step: Step) -> Option<()>;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn message<T: Described>(&mut self, step: Step) -> Option<()> {
+        self.scalar(step)
+    }
+}
+
+/// How writers write one field.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub number: u32,
+    /// A string that need not be UTF-8 counts as bytes.
+    pub kind: Kind,
+    pub packed: bool,
+    /// Whether it can have several records.
+    pub repeats: bool,
+    /// Whether a zero or an empty string is written.
+    pub may_be_zero: bool,
+    /// A bit that it shares with the other members of its oneof, or zero.
+    pub oneof: u64,
+}
+
+impl Step {
+    #[inline]
+    fn wire_type(self) -> WireType {
+        match self.packed {
+            true => WireType::LEN,
+            false => self.kind.wire_type(),
+        }
+    }
 }
 
 /// Decodes one level of validated bytes into a struct.
@@ -51,7 +88,7 @@ pub fn decode<T: Described>(span: &Span) -> T {
 }
 
 /// As [`decode`], for hot loops: the struct is lent, and so never moved.
-#[inline(always)]
+#[inline]
 pub fn with_decoded<T: Described, R>(span: &Span, read: impl FnOnce(&T) -> R) -> R {
     let mut body = Body::<T>::empty();
     decode_into(&mut body, span);
@@ -62,8 +99,10 @@ type Visitor<'a> = &'a mut dyn FnMut(&Body);
 
 /// One struct's operations, with its type erased.
 pub(crate) struct Codec {
-    pub(crate) validate: fn(&[u8], Rules) -> Result<(), Fault>,
-    boxed: fn(&Span) -> Box<Body>,
+    check: fn(&[u8], &Check, Depth) -> bool,
+    pick: fn(&[u8], u32) -> pick::Picked<'_>,
+    pair: fn(&[u8]) -> Option<pick::Pair<'_>>,
+    boxed: fn() -> Box<Body>,
     visit: fn(&Span, Visitor),
     reload: fn(&mut Body, &Span),
     select: fn(&mut Body, &Span, u64),
@@ -74,13 +113,15 @@ pub(crate) struct Codec {
 impl Codec {
     pub(crate) const fn of<T: Described>() -> Self {
         Self {
-            validate: check::<T>,
-            boxed: |span| {
-                // Allocating first lets the struct be built in place.
-                let mut body = Box::write(Box::new_uninit(), Body::<T>::empty());
-                if !span.is_empty() {
-                    decode_into(&mut body, span);
-                }
+            check: regular::check::<T>,
+            pick: pick::first::<T>,
+            pair: match T::IS_MAP_ENTRY {
+                true => pick::pair::<T>,
+                false => no_pair,
+            },
+            // Allocating first lets the struct be built in place.
+            boxed: || {
+                let body: Box<Body<T>> = Box::write(Box::new_uninit(), Body::empty());
                 body
             },
             visit: |span, visitor| {
@@ -102,11 +143,19 @@ impl Codec {
     }
 }
 
+fn no_pair(_: &[u8]) -> Option<pick::Pair<'_>> {
+    None
+}
+
 impl Body {
     /// Decodes one level of validated bytes.
     #[inline]
     pub fn decode(ty: &MessageType, span: &Span) -> Box<Self> {
-        (ty.codec.boxed)(span)
+        let mut body = (ty.codec.boxed)();
+        if !span.is_empty() {
+            body.reload(span);
+        }
+        body
     }
 
     /// Empties every field.
@@ -136,7 +185,9 @@ impl Body {
     #[inline]
     pub fn visit<R>(ty: &MessageType, span: &Span, visitor: impl FnOnce(&Self) -> R) -> R {
         let (mut visitor, mut result) = (Some(visitor), None);
-        (ty.codec.visit)(span, &mut |body| result = visitor.take().map(|it| it(body)));
+        (ty.codec.visit)(span, &mut |body| {
+            result = visitor.take().map(|visit| visit(body))
+        });
         result.expect("one visit")
     }
 
@@ -152,21 +203,19 @@ impl Body {
 impl Writer {
     /// Writes the fields of a message that is still in encoded form.
     #[inline]
-    pub fn encoded(&mut self, ty: &MessageType, span: &Span) {
-        if self.is_canonical() && !is_canonical(ty, span) {
-            (ty.codec.visit)(span, &mut |body| body.encode(self));
-        } else {
+    pub fn encoded(&mut self, ty: &'static MessageType, span: &Span) {
+        if !self.is_canonical() {
             self.copy(span, span);
+        } else if !span.is_empty() && !copy_sorted(ty, span, self) {
+            (ty.codec.visit)(span, &mut |body| body.encode(self));
         }
     }
 
     /// Writes, as field `number`, a message that is still in encoded form.
     #[inline]
-    pub(crate) fn encoded_field(&mut self, number: u32, ty: &MessageType, span: &Span) {
-        if self.is_canonical() && !is_canonical(ty, span) {
-            self.message(number, |writer| {
-                (ty.codec.visit)(span, &mut |body| body.encode(writer))
-            });
+    pub(crate) fn encoded_field(&mut self, number: u32, ty: &'static MessageType, span: &Span) {
+        if self.is_canonical() {
+            self.message(number, |writer| writer.encoded(ty, span));
         } else {
             self.bytes(number, span);
         }

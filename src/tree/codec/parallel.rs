@@ -2,15 +2,18 @@
 //!
 //! Valid messages end to end are a valid message, so threads take turns to cut a run of records
 //! off the front, and check it alone. A cut in the wrong place only makes a run fail, and then one
-//! thread decides. The threads end with the call, so a forked child has nothing to wait for.
+//! thread decides. The threads end with the call, and a fork waits for that.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use super::validate::Rules;
-use crate::schema::MessageType;
-use crate::wire::reader::{Payload, Reader, WireType};
+use super::validate::{Rules, check_run};
+use crate::fork;
+use crate::schema::{Label, MessageType};
+use crate::wire::reader::Reader;
+use crate::wire::{Form, Payload, WireType};
 
 /// How far a cut walks from record to record.
 const RUN_SIZE: usize = 64 << 10;
@@ -32,22 +35,26 @@ struct Run<'a> {
     rules: Rules,
     /// The tag of the short records that came just before, in a long row.
     list: Option<u8>,
+    /// The number of the record that came just before in the same message, or 0.
+    after: u32,
+    /// False if the start of the message, which no run covers, was not in regular form.
+    opened_regularly: bool,
 }
 
-/// Whether `input` was worth splitting, and turned out to be valid.
+/// The form of `bytes`, if they were worth splitting and turned out to be valid.
 #[inline]
 pub(crate) fn confirms(
     ty: &'static MessageType,
     bytes: &[u8],
     rules: Rules,
     threads: Option<usize>,
-) -> bool {
+) -> Option<Form> {
     let useful = (bytes.len() / BYTES_PER_THREAD).min(MAX_THREADS);
     if useful < 2 {
-        return false;
+        return None;
     }
     let threads = threads.unwrap_or_else(cores).min(useful);
-    threads > 1 && check_on(threads, Run::new(ty, bytes, rules))
+    (threads > 1).then(|| check_on(threads, Run::new(ty, bytes, rules)))?
 }
 
 /// Asked once, since the answer comes from files. An atomic, as a lock may be held at a fork.
@@ -62,57 +69,69 @@ pub(crate) fn cores() -> usize {
     CORES.load(Ordering::Relaxed)
 }
 
-fn check_on(threads: usize, whole: Run) -> bool {
+fn check_on(threads: usize, whole: Run) -> Option<Form> {
     let pending = Mutex::new(vec![whole]);
-    let valid = AtomicBool::new(true);
+    let (valid, regular) = (AtomicBool::new(true), AtomicBool::new(true));
     let step = || {
         let run = cut(&mut pending.lock().unwrap_or_else(PoisonError::into_inner))?;
-        if !run.is_valid() {
-            valid.store(false, Ordering::Relaxed);
+        match run.form() {
+            Some(Form::Regular) => {}
+            Some(Form::Any) => regular.store(false, Ordering::Relaxed),
+            None => valid.store(false, Ordering::Relaxed),
         }
         valid.load(Ordering::Relaxed).then_some(run.bytes.len())
     };
+    let work = || while step().is_some() {};
+    let share = || {
+        thread::scope(|scope| {
+            // If no thread can be started, this one does the work.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+            work();
+            // The scope alone would wait for their work, but not for their end.
+            for helper in helpers {
+                helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+            }
+        })
+    };
     // Until a run turns up that is many small records, there may be nothing to share: most of a
     // large input can be a few tensors, which take no time to check.
-    loop {
-        match step() {
-            Some(len) if (RUN_SIZE..2 * RUN_SIZE).contains(&len) => break,
-            Some(_) => {}
-            None => return valid.into_inner(),
-        }
+    if std::iter::from_fn(step).any(|len| (RUN_SIZE..2 * RUN_SIZE).contains(&len)) {
+        fork::postponed(share);
     }
-    let work = || while step().is_some() {};
-    thread::scope(|scope| {
-        for _ in 1..threads {
-            // If no thread can be started, this one does the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
-    valid.into_inner()
+    let form = match regular.into_inner() {
+        true => Form::Regular,
+        false => Form::Any,
+    };
+    valid.into_inner().then_some(form)
 }
 
 /// Cuts the next run off the innermost pending message, opening large submessages on the way.
 fn cut<'a>(pending: &mut Vec<Run<'a>>) -> Option<Run<'a>> {
     let run = pending.pop()?;
-    if let Some(end) = run.leap() {
+    if let Some((end, after)) = run.leap() {
         let (front, bytes) = run.bytes.split_at(end);
-        pending.push(Run { bytes, ..run });
-        return Some(run.part(front));
+        pending.push(Run {
+            bytes,
+            after,
+            ..run
+        });
+        return Some(run.part(front, run.after));
     }
     let mut reader = Reader::new(run.bytes);
-    let (mut tag, mut in_a_row) = (0, 0);
+    let (mut tag, mut in_a_row, mut previous) = (0, 0, run.after);
     loop {
-        let front = reader.since(run.bytes);
+        let front = run.part(reader.since(run.bytes), run.after);
         if reader.is_empty() {
             return Some(run);
         }
-        if front.len() >= RUN_SIZE {
+        if front.bytes.len() >= RUN_SIZE {
             let list = Some(tag).filter(|_| in_a_row > RUN_SIZE / SEARCH);
-            let bytes = reader.rest();
-            pending.push(Run { bytes, list, ..run });
-            return Some(run.part(front));
+            let rest = run.part(reader.rest(), previous);
+            pending.push(Run { list, ..rest });
+            return Some(front);
         }
+        let mut header = reader;
         let Ok(record) = reader.record() else {
             return Some(run);
         };
@@ -120,13 +139,33 @@ fn cut<'a>(pending: &mut Vec<Run<'a>>) -> Option<Run<'a>> {
         in_a_row = if again { in_a_row + 1 } else { 0 };
         if let (WireType::LEN, Payload::Bytes(bytes)) = (record.wire_type, record.payload)
             && bytes.len() > RUN_SIZE
-            && let Some(ty) = run.ty.field(record.number).and_then(|it| it.message)
+            && let Some(ty) = run.ty.field(record.number).and_then(|field| field.message)
+            && is_divisible(ty)
             && let Some(rules) = run.rules.step()
         {
-            pending.extend([run.part(reader.rest()), Run::new(ty, bytes, rules)]);
-            return Some(run.part(front));
+            let inner = Run {
+                opened_regularly: may_follow(run.ty, previous, record.number)
+                    && header.eat_tag(record.number, WireType::LEN)
+                    && header.skim_delimited(true).is_some(),
+                ..Run::new(ty, bytes, rules)
+            };
+            pending.extend([run.part(reader.rest(), record.number), inner]);
+            return Some(front);
         }
+        previous = record.number;
     }
+}
+
+/// Whether the form of a message can be told from its runs and the records on both sides of a cut.
+fn is_divisible(ty: &MessageType) -> bool {
+    ty.oneofs.is_empty() && !ty.is_map_entry
+}
+
+/// Whether, in regular form, a record of field `number` may come right after one of `previous`.
+fn may_follow(ty: &MessageType, previous: u32, number: u32) -> bool {
+    let field = ty.field(number).filter(|field| !field.packed);
+    let repeats = field.is_some_and(|field| matches!(field.label, Label::Repeated | Label::Map));
+    is_divisible(ty) && (number > previous || number == previous && repeats)
 }
 
 impl<'a> Run<'a> {
@@ -136,21 +175,36 @@ impl<'a> Run<'a> {
             bytes,
             rules,
             list: None,
+            after: 0,
+            opened_regularly: true,
         }
     }
 
-    fn part(self, bytes: &'a [u8]) -> Self {
-        Self::new(self.ty, bytes, self.rules)
+    fn part(self, bytes: &'a [u8], after: u32) -> Self {
+        Self {
+            bytes,
+            after,
+            list: None,
+            ..self
+        }
     }
 
-    fn is_valid(self) -> bool {
-        (self.ty.codec.validate)(self.bytes, self.rules).is_ok()
+    /// `None` if the run is not valid.
+    fn form(self) -> Option<Form> {
+        let form = check_run(self.ty, self.bytes, self.rules).ok()?;
+        let first = crate::wire::records(self.bytes).next();
+        let joins = first.is_none_or(|record| may_follow(self.ty, self.after, record.number));
+        Some(match joins && self.opened_regularly {
+            true => form,
+            false => Form::Any,
+        })
     }
 
     /// A guess at where a record of the list starts, about [`LEAP`] bytes on. It takes the end of
-    /// a chain, which is right even if the first link was part of a record.
-    fn leap(self) -> Option<usize> {
-        let tag = self.list.filter(|it| it & 0x87 == WireType::LEN.0)?;
+    /// a chain, which is right even if the first link was part of a record. With it, the field's
+    /// number.
+    fn leap(self) -> Option<(usize, u32)> {
+        let tag = self.list.filter(|tag| tag & 0x87 == WireType::LEN.0)?;
         let ahead = self.bytes.get(LEAP..LEAP + CHAIN * SEARCH)?;
         let chain_from = |start: usize| {
             let mut reader = Reader::new(&ahead[start..]);
@@ -161,9 +215,8 @@ impl<'a> Run<'a> {
                 .then(|| start..reader.since(ahead).len())
         };
         let chain = memchr::memchr_iter(tag, &ahead[..SEARCH]).find_map(chain_from)?;
-        self.part(&ahead[chain.clone()])
-            .is_valid()
-            .then_some(LEAP + chain.end)
+        self.part(&ahead[chain.clone()], 0).form()?;
+        Some((LEAP + chain.end, (tag >> 3).into()))
     }
 }
 
@@ -181,12 +234,12 @@ mod tests {
             let rules = Rules::of(Default::default());
             let mut pending = vec![Run::new(CostGraphDef::descriptor(), &bytes, rules)];
             let runs: Vec<_> = std::iter::from_fn(|| cut(&mut pending)).collect();
-            assert!(runs.iter().all(|it| it.is_valid()));
+            assert!(runs.iter().all(|run| run.form().is_some()));
             assert_eq!(
-                runs.iter().map(|it| it.bytes.len()).sum::<usize>(),
+                runs.iter().map(|run| run.bytes.len()).sum::<usize>(),
                 bytes.len()
             );
-            assert!(runs.iter().filter(|it| it.bytes.len() > LEAP).count() > 10);
+            assert!(runs.iter().filter(|run| run.bytes.len() > LEAP).count() > 10);
         }
     }
 }

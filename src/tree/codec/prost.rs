@@ -63,7 +63,7 @@ pub mod bytes {
     }
 
     impl BufMut for Writer {
-        #[inline(always)]
+        #[inline]
         fn writer(&mut self) -> &mut Writer {
             self
         }
@@ -85,7 +85,7 @@ pub mod encoding {
         pub use crate::wire::WireType;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn skip_field(_: WireType, _tag: u32, buf: &mut impl Buf, _: DecodeContext) -> Merged {
         buf.unknown()
     }
@@ -115,7 +115,7 @@ pub mod encoding {
                 const KIND: Kind = Kind::$kind;
                 const WIRE: WireType = KIND.wire_type();
 
-                #[inline(always)]
+                #[inline]
                 pub fn merge(wire: WireType, field: &mut $ty, buf: &mut impl Buf, _: DecodeContext) -> Merged {
                     if wire != WIRE {
                         return buf.unknown();
@@ -124,7 +124,7 @@ pub mod encoding {
                     Ok(())
                 }
 
-                #[inline(always)]
+                #[inline]
                 pub fn merge_repeated(
                     wire: WireType,
                     field: &mut Repeated<$ty>,
@@ -137,17 +137,17 @@ pub mod encoding {
                     buf.numbers(KIND, wire == WireType::LEN, field)
                 }
 
-                #[inline(always)]
+                #[inline]
                 pub fn encode(tag: u32, field: &$ty, buf: &mut impl BufMut) {
                     buf.writer().number(tag, KIND, field.bits());
                 }
 
-                #[inline(always)]
+                #[inline]
                 pub fn encode_repeated(tag: u32, field: &Repeated<$ty>, buf: &mut impl BufMut) {
                     field.encode(tag, KIND, false, buf.writer());
                 }
 
-                #[inline(always)]
+                #[inline]
                 pub fn encode_packed(tag: u32, field: &Repeated<$ty>, buf: &mut impl BufMut) {
                     field.encode(tag, KIND, true, buf.writer());
                 }
@@ -178,7 +178,7 @@ pub mod encoding {
     /// Defines a `merge` function that passes length-delimited records to `$take`.
     macro_rules! delimited {
         ($name:ident$(<$t:ident>)?($field:ident: $ty:ty, $buf:ident, $ctx:pat) => $take:expr) => {
-            #[inline(always)]
+            #[inline]
             pub fn $name$(<$t: crate::tree::Described>)?(
                 wire: WireType,
                 $field: &mut $ty,
@@ -198,14 +198,14 @@ pub mod encoding {
                 delimited!(merge(field: Text, buf, _) => buf.text($utf8, field));
                 delimited!(merge_repeated(field: Repeated<Text>, buf, _) => buf.texts($utf8, field));
 
-                #[inline(always)]
+                #[inline]
                 pub fn encode(tag: u32, field: &Text, buf: &mut impl BufMut) {
                     if let Some(span) = &field.0 {
                         buf.writer().bytes(tag, span);
                     }
                 }
 
-                #[inline(always)]
+                #[inline]
                 pub fn encode_repeated(tag: u32, field: &Repeated<Text>, buf: &mut impl BufMut) {
                     field.encode(tag, buf.writer());
                 }
@@ -227,7 +227,7 @@ pub mod encoding {
         delimited!(merge<T>(field: Singular<T>, buf, ctx) => buf.child::<T>(field, ctx));
         delimited!(merge_repeated<T>(field: Repeated<T>, buf, ctx) => buf.children::<T>(field, ctx));
 
-        #[inline(always)]
+        #[inline]
         pub fn encode(tag: u32, field: &impl Encode, buf: &mut impl BufMut) {
             field.encode_field(tag, buf.writer());
         }

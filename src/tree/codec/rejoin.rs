@@ -41,17 +41,17 @@ pub(crate) fn rejoin_children(body: &mut Body, input: &Span) {
 fn rejoin(ty: &'static MessageType, whole: &Span, parts: &[&[u8]], writer: &mut Writer) {
     let known = |record: &Record| {
         ty.field(record.number)
-            .filter(|it| it.accepts(record.wire_type))
+            .filter(|field| field.accepts(record.wire_type))
     };
     let all = || {
         parts
             .iter()
             .flat_map(|part| records(part))
-            .map(|it| (known(&it), it))
+            .map(|record| (known(&record), record))
     };
     let mut occurrences = BTreeMap::<u32, (&Field, Vec<&[u8]>)>::new();
     for (field, record) in all() {
-        let Some(field) = field.filter(|it| it.label == Label::Optional) else {
+        let Some(field) = field.filter(|field| field.label == Label::Optional) else {
             continue;
         };
         if field.oneof.is_some() {
@@ -67,15 +67,20 @@ fn rejoin(ty: &'static MessageType, whole: &Span, parts: &[&[u8]], writer: &mut 
         }
     }
     for (field, record) in all() {
-        let (Some((field, inner)), Payload::Bytes(bytes)) =
-            (field.and_then(|it| Some((it, it.message?))), record.payload)
-        else {
+        let (Some((field, inner)), Payload::Bytes(bytes)) = (
+            field.and_then(|field| Some((field, field.message?))),
+            record.payload,
+        ) else {
             writer.copy(whole, record.encoded);
             continue;
         };
         let parts = match occurrences.get(&field.number) {
             _ if field.label != Label::Optional => &[bytes][..],
-            Some((_, parts)) if parts.last().is_some_and(|it| it.as_ptr() == bytes.as_ptr()) => {
+            Some((_, parts))
+                if parts
+                    .last()
+                    .is_some_and(|part| part.as_ptr() == bytes.as_ptr()) =>
+            {
                 parts
             }
             _ => continue,

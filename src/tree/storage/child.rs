@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::schema::MessageType;
 use crate::tree::view::Opened;
-use crate::tree::{Merge, Node, Slot};
+use crate::tree::{Content, Merge, Node, Slot};
 use crate::wire::{Span, Writer};
 
 #[derive(Default)]
@@ -16,9 +16,16 @@ pub struct Child {
 
 impl Child {
     /// Whether the field is set and, in a struct that was only decoded, its bytes.
-    #[inline(always)]
+    #[inline]
     pub fn span(&self) -> Option<&Span> {
         self.span.as_ref()
+    }
+
+    /// The submessage, if it is set.
+    #[inline]
+    pub fn content(&self) -> Option<Content> {
+        let span = self.span.as_ref()?;
+        Some(self.slot.content(|| span.clone()))
     }
 
     pub(in crate::tree) fn has_placeholder(&self) -> bool {
@@ -26,15 +33,15 @@ impl Child {
     }
 
     /// The encoded submessage, unless the slot owns a node.
-    #[inline(always)]
+    #[inline]
     pub fn bytes(&self) -> Span {
         self.span.clone().unwrap_or_default()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         self.span = None;
-        if !matches!(self.slot, Slot::Unread(_)) {
+        if !matches!(self.slot, Slot::Unread { .. }) {
             self.slot = Slot::default();
         }
     }
@@ -48,7 +55,7 @@ impl Child {
     }
 
     /// A second occurrence merges into the first, which is what concatenating them means.
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn append(&mut self, more: Span) {
         match &mut self.span {
             None => self.span = Some(more),
@@ -73,21 +80,27 @@ impl Child {
         self.slot = Slot::Owned(node);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn slot(&mut self) -> &mut Slot {
         &mut self.slot
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn open(&mut self) -> Opened<'_> {
         let span = self.span.as_ref().unwrap_or(Span::empty());
         (&mut self.slot, span, span)
     }
 
-    #[inline(always)]
-    pub(super) fn encode(&self, number: u32, ty: &MessageType, writer: &mut Writer) {
+    #[inline]
+    pub(super) fn encode(&self, number: u32, ty: &'static MessageType, writer: &mut Writer) {
         #[inline(never)]
-        fn write(child: &Child, number: u32, ty: &MessageType, span: &Span, writer: &mut Writer) {
+        fn write(
+            child: &Child,
+            number: u32,
+            ty: &'static MessageType,
+            span: &Span,
+            writer: &mut Writer,
+        ) {
             child.slot.encode(number, ty, span, writer);
         }
         if let Some(span) = &self.span {

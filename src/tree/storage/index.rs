@@ -1,5 +1,7 @@
 //! Where the elements of a list start, and which of them are live.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::records::Records;
@@ -16,11 +18,12 @@ const WINDOW: usize = 64;
 /// it start at the first element for good.
 #[derive(Default)]
 pub(super) struct Index {
-    pub slots: Slots,
-    /// The position of the first slot's element.
-    first: usize,
+    slots: Slots,
+    /// The position of the first slot's element. Removing elements near the front of a list leaves
+    /// unused slots before the first, which makes this negative.
+    first: isize,
     /// The offset in the records where the elements after the slots start.
-    pub scanned: usize,
+    scanned: usize,
     /// No element from this position on has a view.
     viewed_below: usize,
     /// Whether `first` must stay zero.
@@ -28,7 +31,7 @@ pub(super) struct Index {
     /// Whether the run has let go of a large element's decoded form. A second pass must not.
     has_shed: bool,
     /// Whether elements were added, removed or moved. If so, every element has a slot.
-    pub edited: bool,
+    edited: bool,
 }
 
 impl Index {
@@ -49,43 +52,67 @@ impl Index {
         (self.anchored, self.edited, self.has_shed) = (false, false, false);
     }
 
-    /// Whether the run has left the first element, which means that no element has changed.
+    /// How many elements there are, if that may differ from the number of records.
     #[inline]
-    pub fn has_slid(&self) -> bool {
-        self.first != 0
+    pub fn edited_len(&self) -> Option<usize> {
+        self.edited.then(|| self.end())
+    }
+
+    /// The position after that of the last slot.
+    #[inline]
+    fn end(&self) -> usize {
+        self.slots.len().wrapping_add_signed(self.first)
+    }
+
+    #[inline]
+    fn index_of(&self, position: usize) -> usize {
+        position.wrapping_sub_signed(self.first)
+    }
+
+    /// The slots from the first element on, and the offset of the records after them. A run that
+    /// has left the first element holds nothing that has changed.
+    #[inline]
+    pub fn front(&self) -> (&[Slot], usize) {
+        match self.first {
+            1.. => (&[], 0),
+            _ => (&self.slots[self.index_of(0)..], self.scanned),
+        }
     }
 
     /// The slot of an element that has one.
-    #[inline(always)]
+    #[inline]
     pub fn slot(&mut self, position: usize) -> &mut Slot {
-        &mut self.slots[position - self.first]
+        let index = self.index_of(position);
+        &mut self.slots[index]
     }
 
-    /// Gives an element a slot and, unless that holds a node, finds its bytes.
-    #[inline(always)]
-    pub fn open<'a>(&mut self, position: usize, records: &'a Records) -> &'a [u8] {
+    /// The slot of an element and, unless that holds a node, its bytes.
+    #[inline]
+    pub fn open<'a>(&mut self, position: usize, records: &'a Records) -> (&mut Slot, &'a [u8]) {
         self.viewed_below = self.viewed_below.max(position + 1);
-        if position == self.first + self.slots.len() {
-            if self.slots.len() >= WINDOW && self.slots.len().is_power_of_two() {
+        let len = self.slots.len();
+        if self.index_of(position) == len {
+            if len >= WINDOW && len.is_power_of_two() {
                 self.slide();
             }
-            return self.scan(records);
+            let bytes = self.scan(records);
+            return (self.slots.last_mut().expect("a new slot"), bytes);
         }
-        if position.wrapping_sub(self.first) >= self.slots.len() {
+        if self.index_of(position) > len {
             self.jump(position, records);
         }
         match self.slot(position) {
-            Slot::Unread(offset) => records.at(*offset).1,
-            _ => &records.span()[..0],
+            slot @ &mut Slot::Unread { offset, .. } => (slot, records.at(offset).1),
+            slot => (slot, &[]),
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn scan<'a>(&mut self, records: &'a Records) -> &'a [u8] {
         let offset = records.seek(self.scanned);
         let (record, payload) = records.at(offset);
+        self.slots.push(Slot::at(offset));
         self.scanned = offset + record.len();
-        self.slots.push(Slot::Unread(offset));
         payload
     }
 
@@ -98,13 +125,13 @@ impl Index {
         let behind = self
             .slots
             .iter()
-            .take_while(|it| it.offset().is_some())
+            .take_while(|slot| slot.offset().is_some())
             .count();
         if behind >= self.slots.len() / 2 {
             for slot in self.slots.drain(..behind) {
                 self.has_shed |= matches!(slot, Slot::Parked(_));
             }
-            self.first += behind;
+            self.first += behind as isize;
         }
     }
 
@@ -114,7 +141,10 @@ impl Index {
         if position == 0
             && !self.has_shed
             && self.slots.len() <= WINDOW
-            && self.slots.iter().all(|it| matches!(it, Slot::Unread(_)))
+            && self
+                .slots
+                .iter()
+                .all(|slot| matches!(slot, Slot::Unread { .. }))
         {
             (self.first, self.scanned) = (0, 0);
             self.slots.clear();
@@ -129,7 +159,8 @@ impl Index {
     pub fn adopt_from(&mut self, start: usize) {
         if start < self.viewed_below {
             // A second pass may have taken the slots away again.
-            let viewed = self.slots.iter_mut().take(self.viewed_below).skip(start);
+            let (from, to) = (self.index_of(start), self.index_of(self.viewed_below));
+            let viewed = self.slots.iter_mut().take(to).skip(from);
             viewed.for_each(Slot::adopt);
             self.viewed_below = start;
         }
@@ -139,16 +170,16 @@ impl Index {
     #[inline]
     pub fn anchor(&mut self, len: usize, records: &Records) {
         self.anchored = true;
-        if self.first != 0 || self.slots.len() < len {
+        if self.first > 0 || self.end() < len {
             self.fill(len, records);
         }
     }
 
     #[inline(never)]
     fn fill(&mut self, len: usize, records: &Records) {
-        if self.first != 0 {
+        if self.first > 0 {
             let mut front = Self::default();
-            front.fill(self.first, records);
+            front.fill(self.first as usize, records);
             front.slots.append(&mut self.slots);
             (self.slots, self.first) = (front.slots, 0);
         }
@@ -156,8 +187,55 @@ impl Index {
         self.slots.extend((self.slots.len()..len).map(|_| {
             let offset = records.seek(next);
             next = offset + records.at(offset).0.len();
-            Slot::Unread(offset)
+            Slot::at(offset)
         }));
         self.scanned = next;
+    }
+
+    /// Gives all `len` elements a slot, of which those from `first_moved` on may then move.
+    #[inline]
+    pub fn prepare(&mut self, len: usize, first_moved: usize, records: &Records) {
+        if !self.edited {
+            self.anchor(len, records);
+            self.edited = true;
+        }
+        self.adopt_from(first_moved);
+    }
+
+    /// The slots of a [prepared](Self::prepare) index, one for each element.
+    #[inline]
+    pub fn all(&mut self) -> &mut Slots {
+        if self.first != 0 {
+            self.drop_unused();
+        }
+        &mut self.slots
+    }
+
+    #[inline(never)]
+    fn drop_unused(&mut self) {
+        self.slots.drain(..self.index_of(0));
+        self.first = 0;
+    }
+
+    /// Adds an element to a [prepared](Self::prepare) index.
+    #[inline]
+    pub fn push(&mut self, slot: Slot) {
+        self.slots.push(slot);
+    }
+
+    /// Removes elements from a [prepared](Self::prepare) index, moving the shorter side.
+    pub fn remove(&mut self, range: Range<usize>) {
+        let (unused, count) = (self.index_of(0), range.len());
+        if range.start >= self.end() - range.end {
+            self.slots.drain(unused + range.start..unused + range.end);
+        } else {
+            let front = &mut self.slots[unused..unused + range.end];
+            front.rotate_right(count);
+            front[..count].fill_with(Slot::default);
+            self.first -= count as isize;
+        }
+        if self.index_of(0) > self.end() {
+            self.drop_unused();
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::records::Records;
 use super::{Many, Messages};
 use crate::schema::MessageType;
 use crate::tree::view::Opened;
-use crate::tree::{Node, Slot};
+use crate::tree::{Content, Node, Slot};
 use crate::wire::{Span, WireType, Writer};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct List {
 }
 
 impl Many for List {
-    #[inline(always)]
+    #[inline]
     fn clear(&mut self) {
         self.records.clear();
         if let Some(index) = &mut self.index {
@@ -30,10 +30,8 @@ impl Many for List {
 impl List {
     #[inline]
     pub fn len(&self) -> usize {
-        match &self.index {
-            Some(index) if index.edited => index.slots.len(),
-            _ => self.records.count(),
-        }
+        let edited = self.index.as_ref().and_then(|index| index.edited_len());
+        edited.unwrap_or(self.records.count())
     }
 
     #[inline]
@@ -46,7 +44,7 @@ impl List {
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         self.records
             .payloads(0)
-            .map(|it| self.records.span().share(it))
+            .map(|payload| self.records.span().share(payload))
     }
 
     /// The input from the first element's record to the end of the last, in a struct that was only
@@ -61,7 +59,29 @@ impl List {
     pub fn next_span(&self, offset: &mut usize) -> Option<Span> {
         self.records
             .next_payload(offset)
-            .map(|it| self.records.span().share(it))
+            .map(|payload| self.records.span().share(payload))
+    }
+
+    /// The slots from the first element on, and the offset of the records after them.
+    #[inline]
+    fn front(&self) -> (&[Slot], usize) {
+        self.index.as_ref().map_or((&[], 0), |index| index.front())
+    }
+
+    /// The elements of any struct, from `start` on. They are left as they are.
+    pub fn contents_from(&self, start: usize) -> impl Iterator<Item = Content> {
+        let ((slots, scanned), whole) = (self.front(), self.records.span());
+        let encoded = move |slot: &Slot| whole.share(self.records.at(slot.offset().unwrap_or(0)).1);
+        let (passed, slots) = slots.split_at(start.min(slots.len()));
+        let indexed = slots.iter().map(move |slot| slot.content(|| encoded(slot)));
+        let rest = self.records.payloads(scanned).skip(start - passed.len());
+        indexed.chain(rest.map(|payload| Content::Encoded(whole.share(payload))))
+    }
+
+    pub(in crate::tree) fn index_up_to(&mut self, len: usize) {
+        let len = len.min(self.len());
+        let index = self.index.get_or_insert_with(Index::boxed);
+        index.anchor(len, &self.records);
     }
 
     /// Takes ownership of all views, which must be done before the list moves.
@@ -73,17 +93,17 @@ impl List {
     }
 
     /// The slot of an element and, if it is unread, its bytes.
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
         if position >= self.len() {
             return None;
         }
         let index = self.index.get_or_insert_with(Index::boxed);
-        let bytes = index.open(position, &self.records);
-        Some((index.slot(position), self.records.span(), bytes))
+        let (slot, bytes) = index.open(position, &self.records);
+        Some((slot, self.records.span(), bytes))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn slot(&mut self, position: usize) -> &mut Slot {
         self.index
             .as_mut()
@@ -100,50 +120,54 @@ impl List {
         *self.slot(position) = Slot::Owned(node);
     }
 
+    #[inline]
+    fn prepared(&mut self, first_moved: usize) -> &mut Index {
+        let len = self.len();
+        let index = self.index.get_or_insert_with(Index::boxed);
+        index.prepare(len, first_moved, &self.records);
+        index
+    }
+
     /// All slots, of which those from `first_moved` on may be moved or removed.
     #[inline]
     pub fn edit(&mut self, first_moved: usize) -> &mut Slots {
-        let len = self.len();
-        let index = self.index.get_or_insert_with(Index::boxed);
-        index.anchor(len, &self.records);
-        index.edited = true;
-        index.adopt_from(first_moved);
-        &mut index.slots
+        self.prepared(first_moved).all()
     }
 
     /// Appends a node that has no other parent.
     #[inline]
     pub fn push(&mut self, node: Rc<Node>) {
-        self.edit(self.len()).push(Slot::Owned(node));
+        self.prepared(usize::MAX).push(Slot::Owned(node));
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
-        self.edit(range.start).drain(range);
-        if self.is_empty() {
+        if range.len() == self.len() {
             self.clear();
+        } else if !range.is_empty() {
+            self.prepared(range.start).remove(range);
         }
     }
 
     pub(in crate::tree) fn merge(&mut self, ty: &'static MessageType, other: &Self) {
         if self.is_empty() {
             (self.records, self.index) = (other.records.compact(), None);
-        } else if self.index.as_ref().is_some_and(|it| it.edited) {
+        } else if self
+            .index
+            .as_ref()
+            .is_some_and(|index| index.edited_len().is_some())
+        {
             // The records of removed elements are never freed, so they must not grow any more.
             other
                 .spans()
-                .for_each(|it| self.push(Node::new(ty, it.compact())));
+                .for_each(|span| self.push(Node::new(ty, span.compact())));
         } else {
             self.records.extend(&other.records);
         }
     }
 
     #[inline(never)]
-    fn write(&self, number: u32, ty: &MessageType, writer: &mut Writer) {
-        let (slots, scanned) = self
-            .index
-            .as_ref()
-            .filter(|it| !it.has_slid())
-            .map_or((&[][..], 0), |it| (&it.slots, it.scanned));
+    fn write(&self, number: u32, ty: &'static MessageType, writer: &mut Writer) {
+        let (slots, scanned) = self.front();
         let whole = self.records.span();
         let canonical = writer.is_canonical();
         // Unread neighbours are copied together.
@@ -189,12 +213,12 @@ impl List {
 }
 
 impl Messages for List {
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, _: &'static MessageType, input: &Span, from: &[u8]) -> usize {
         self.records.include_all(input, from)
     }
 
-    #[inline(always)]
+    #[inline]
     fn encode(&self, number: u32, ty: &'static MessageType, writer: &mut Writer) {
         if self.is_empty() {
             return;

@@ -1,29 +1,43 @@
 //! A map field, which prost sees as repeated entries.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use super::records::Records;
-use super::table::Table;
+use super::table::{Table, same_key};
 use super::{Many, Messages};
 use crate::schema::{Field, MessageType};
 use crate::tree::view::Opened;
 use crate::tree::{Body, Ref, Slot};
 use crate::wire::depth::with_stack;
-use crate::wire::reader::{Payload, Reader, Record};
-use crate::wire::{Scalar, Span, WireType, Writer};
+use crate::wire::{Form, Record, Scalar, Span, WireType, Writer};
+
+/// Up to this many records are searched as they are, where a table would serve only once.
+const SEARCHED: usize = 16;
+/// Up to this size, they are copied in order to remove one.
+const COPIED: usize = 2048;
 
 #[derive(Default)]
 pub struct Map {
-    /// Emptied by the first change.
+    /// Emptied by the first change to the table.
     records: Records,
     table: OnceCell<Box<Table>>,
+    /// Whether the records have been searched once. A second search is worth a table.
+    searched: Cell<bool>,
+}
+
+pub enum Location {
+    /// An offset among the records.
+    Record(usize),
+    /// A position in the table.
+    Entry(usize),
 }
 
 impl Many for Map {
-    #[inline(always)]
+    #[inline]
     fn clear(&mut self) {
         self.records.clear();
         self.table.take();
+        self.searched.set(false);
     }
 }
 
@@ -32,7 +46,7 @@ impl Map {
     pub fn is_empty(&self) -> bool {
         self.table
             .get()
-            .map_or(self.records.count() == 0, |it| it.is_empty())
+            .map_or(self.records.count() == 0, |table| table.is_empty())
     }
 
     /// The bytes of each entry, in a struct that was only decoded.
@@ -58,19 +72,89 @@ impl Map {
     }
 
     /// Calls `each` with the key and the value of each record.
-    #[inline(always)]
+    #[inline]
     fn for_each_entry(&self, ty: &MessageType, mut each: impl FnMut(Scalar, Scalar)) {
         let (input, mut offset) = (self.records.span(), 0);
+        let form = ty.fields[1].message.map_or(Form::Any, |_| input.form());
         while let Some(payload) = self.records.next_payload(&mut offset) {
-            if let Some((key, value)) = split_short(ty, payload) {
-                let value = match value {
-                    Payload::Number(raw) => Scalar::Number(ty.fields[1].kind.stored(raw)),
-                    Payload::Bytes(bytes) => Scalar::Bytes(input.share(bytes)),
+            if let Some(pair) = ty.pick_pair(payload) {
+                let shared = |scalar, form| match scalar {
+                    Scalar::Number(bits) => Scalar::Number(bits),
+                    Scalar::Bytes(bytes) => Scalar::Bytes(input.share(bytes).in_form(form)),
                 };
-                each(Scalar::Bytes(input.share(key)), value);
+                each(shared(pair[0], Form::Any), shared(pair[1], form));
             } else if let Some([key, value]) = split(ty, input, payload) {
                 each(key, value);
             }
+        }
+    }
+
+    /// Lends the key and the value of each record, in a struct that was only decoded, with the span
+    /// that they are in. Stops, and gives false, at one that is not just a key and then a value.
+    #[inline]
+    pub fn for_each_pair<'a>(
+        &'a self,
+        ty: &MessageType,
+        mut each: impl FnMut(&Span, [Scalar<&'a [u8]>; 2]),
+    ) -> bool {
+        let mut offset = 0;
+        while let Some(payload) = self.records.next_payload(&mut offset) {
+            match ty.pick_pair(payload) {
+                Some(pair) => each(self.records.span(), pair),
+                None => return false,
+            }
+        }
+        true
+    }
+
+    /// The offsets of the first and the last record with `key`, found without a table. `None` if
+    /// there is a table, or should be.
+    #[inline]
+    fn search(&self, ty: &MessageType, key: Scalar<&[u8]>) -> Option<Option<(usize, usize)>> {
+        if self.table.get().is_some() || self.records.count() > SEARCHED || self.records.has_gaps()
+        {
+            return None;
+        }
+        let (mut found, mut next) = (None, 0);
+        while let offset = next
+            && let Some(payload) = self.records.next_payload(&mut next)
+        {
+            if same_key(ty.pick_pair(payload)?[0], key) {
+                found = Some((found.map_or(offset, |(first, _)| first), offset));
+            }
+        }
+        Some(found)
+    }
+
+    #[inline]
+    pub fn contains(&self, ty: &MessageType, key: Scalar<&[u8]>) -> bool {
+        if (self.is_empty() || !self.searched.replace(true))
+            && let Some(found) = self.search(ty, key)
+        {
+            return found.is_some();
+        }
+        self.table(ty).find(key).is_some()
+    }
+
+    /// Where `key` is, for [`Self::remove`].
+    #[inline]
+    pub fn locate(&self, ty: &MessageType, key: Scalar<&[u8]>) -> Option<Location> {
+        if self.records.span().len() <= COPIED
+            && let Some(found) = self.search(ty, key)
+            && let (first, last) = found?
+            && first == last
+        {
+            return Some(Location::Record(first));
+        }
+        self.table(ty).find(key).map(Location::Entry)
+    }
+
+    /// Removes the entry that was just located.
+    #[inline]
+    pub fn remove(&mut self, ty: &MessageType, location: Location) {
+        match location {
+            Location::Record(offset) => self.records.remove(offset),
+            Location::Entry(position) => self.edit(ty).remove(position),
         }
     }
 
@@ -86,7 +170,7 @@ impl Map {
         self.table
             .get_mut()
             .into_iter()
-            .for_each(|it| it.adopt_views());
+            .for_each(|table| table.adopt_views());
     }
 
     #[inline]
@@ -128,6 +212,14 @@ impl Map {
         });
     }
 
+    /// Takes entries up to the first that has unknown fields.
+    #[inline(never)]
+    fn include_known(&mut self, ty: &MessageType, input: &Span, from: &[u8]) -> usize {
+        self.records.include_row(input, from, |payload| {
+            ty.pick_pair(payload).is_some() || split(ty, input, payload).is_some()
+        })
+    }
+
     #[inline(never)]
     fn write(&self, number: u32, ty: &MessageType, writer: &mut Writer) {
         if self.table.get().is_none() && !writer.is_canonical() && !self.records.has_gaps() {
@@ -155,14 +247,15 @@ impl Map {
 }
 
 impl Messages for Map {
-    #[inline(never)]
+    #[inline]
     fn take(&mut self, ty: &'static MessageType, input: &Span, from: &[u8]) -> usize {
-        self.records.include_row(input, from, |payload| {
-            split_short(ty, payload).is_some() || split(ty, input, payload).is_some()
-        })
+        if input.form() == Form::Regular {
+            return self.records.include_all(input, from);
+        }
+        self.include_known(ty, input, from)
     }
 
-    #[inline(always)]
+    #[inline]
     fn encode(&self, number: u32, ty: &'static MessageType, writer: &mut Writer) {
         if !self.is_empty() {
             self.write(number, ty, writer);
@@ -170,31 +263,11 @@ impl Messages for Map {
     }
 }
 
-/// The commonest entry, without a struct: a short string key, then a value.
-#[inline(always)]
-fn split_short<'a>(ty: &MessageType, payload: &'a [u8]) -> Option<(&'a [u8], Payload<'a>)> {
-    let (&[0x0a, key_len @ ..0x80], rest) = payload.split_first_chunk()? else {
-        return None;
-    };
-    let (key, rest) = rest.split_at_checked(key_len.into())?;
-    let mut reader = Reader::new(rest);
-    let value = match ty.fields[1].kind.wire_type() {
-        WireType::LEN if reader.eat_tag(2, WireType::LEN) => {
-            Payload::Bytes(reader.delimited().ok()?)
-        }
-        WireType::VARINT if reader.eat_tag(2, WireType::VARINT) => {
-            Payload::Number(reader.varint().ok()?)
-        }
-        _ => return None,
-    };
-    (reader.is_empty() && !ty.fields[0].kind.is_number()).then_some((key, value))
-}
-
 /// The key and the value of an entry; `None` if it has unknown fields.
 #[inline(never)]
 fn split(ty: &MessageType, input: &Span, payload: &[u8]) -> Option<[Scalar; 2]> {
-    Body::visit(ty, &input.share(payload), |it| {
-        it.unknown.is_empty().then(|| it.entry())
+    Body::visit(ty, &input.share(payload), |body| {
+        body.unknown.is_empty().then(|| body.entry())
     })
 }
 

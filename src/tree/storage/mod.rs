@@ -76,7 +76,7 @@ impl<T: Described> Singular<T> {
 }
 
 impl<T> Default for Singular<T> {
-    #[inline(always)]
+    #[inline]
     fn default() -> Self {
         Self(Child::default(), PhantomData)
     }
@@ -85,14 +85,14 @@ impl<T> Default for Singular<T> {
 impl<T> Deref for Singular<T> {
     type Target = Child;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Child {
         &self.0
     }
 }
 
 impl<T> DerefMut for Singular<T> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut Child {
         &mut self.0
     }
@@ -103,19 +103,19 @@ impl<T> DerefMut for Singular<T> {
 pub struct Repeated<T: Element>(T::Many);
 
 impl<T: Element> Repeated<T> {
-    #[inline(always)]
+    #[inline]
     pub fn new() -> Self {
         Self(T::Many::default())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
 }
 
 impl<T: Element> Default for Repeated<T> {
-    #[inline(always)]
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -160,14 +160,14 @@ impl<T: Described<Repeated = List>> Repeated<T> {
 impl<T: Element> Deref for Repeated<T> {
     type Target = T::Many;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T::Many {
         &self.0
     }
 }
 
 impl<T: Element> DerefMut for Repeated<T> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut T::Many {
         &mut self.0
     }
@@ -179,7 +179,7 @@ impl<T: Described> IntoIterator for &Repeated<T> {
     type Item = Self;
     type IntoIter = std::iter::Once<Self>;
 
-    #[inline(always)]
+    #[inline]
     fn into_iter(self) -> Self::IntoIter {
         std::iter::once(self)
     }
@@ -191,14 +191,14 @@ pub trait Encode {
 }
 
 impl<T: Described> Encode for Singular<T> {
-    #[inline(always)]
+    #[inline]
     fn encode_field(&self, number: u32, writer: &mut Writer) {
         self.0.encode(number, T::descriptor(), writer);
     }
 }
 
 impl<T: Described> Encode for Repeated<T> {
-    #[inline(always)]
+    #[inline]
     fn encode_field(&self, number: u32, writer: &mut Writer) {
         self.0.encode(number, T::descriptor(), writer);
     }

@@ -21,7 +21,7 @@ pub struct Numbers {
 }
 
 impl Many for Numbers {
-    #[inline(always)]
+    #[inline]
     fn clear(&mut self) {
         self.records.clear();
         self.array.take();
@@ -33,7 +33,7 @@ impl Numbers {
     pub fn is_empty(&self) -> bool {
         self.array
             .get()
-            .map_or(self.records.count() == 0, |it| it.is_empty())
+            .map_or(self.records.count() == 0, |array| array.is_empty())
     }
 
     #[inline]
@@ -131,6 +131,16 @@ impl Numbers {
         push(self.edit(kind), kind, bits);
     }
 
+    #[inline]
+    pub fn set(&mut self, kind: Kind, index: usize, bits: u64) {
+        let array = self.edit(kind);
+        match kind.width() {
+            1 => array[index] = bits as u8,
+            4 => array.as_chunks_mut().0[index] = (bits as u32).to_le_bytes(),
+            _ => array.as_chunks_mut().0[index] = bits.to_le_bytes(),
+        }
+    }
+
     /// Stores a record that has at least one number.
     #[inline(never)]
     pub(in crate::tree) fn take(&mut self, input: &Span, record: &[u8]) {
@@ -145,7 +155,7 @@ impl Numbers {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn encode(
         &self,
         number: u32,
@@ -166,8 +176,9 @@ impl Numbers {
             self.iter(kind)
                 .for_each(|bits| writer.number(number, kind, bits));
         } else if kind.wire_type() == WireType::VARINT {
-            writer.delimited(number, |it| {
-                self.iter(kind).for_each(|bits| it.varint(kind.raw(bits)))
+            writer.delimited(number, |writer| {
+                self.iter(kind)
+                    .for_each(|bits| writer.varint(kind.raw(bits)))
             });
         } else {
             let array = self.array(kind);
@@ -177,7 +188,7 @@ impl Numbers {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn load(array: &[u8], kind: Kind, index: usize) -> Option<u64> {
     Some(match kind.width() {
         1 => (*array.get(index)?).into(),
@@ -187,7 +198,7 @@ fn load(array: &[u8], kind: Kind, index: usize) -> Option<u64> {
     })
 }
 
-#[inline(always)]
+#[inline]
 fn push(array: &mut Array, kind: Kind, bits: u64) {
     match kind.width() {
         1 => array.push(bits as u8),

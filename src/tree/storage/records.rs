@@ -1,6 +1,6 @@
 //! The still encoded elements of a repeated field.
 
-use crate::wire::reader::{Payload, Reader, Record, WireType};
+use crate::wire::reader::{Reader, Record, WireType};
 use crate::wire::{Span, Writer};
 
 /// The bytes from a field's first record to the end of its last, and how many records it has.
@@ -15,23 +15,23 @@ pub(super) struct Records {
 const GAPS: usize = 1 << (usize::BITS - 1);
 
 impl Records {
-    #[inline(always)]
+    #[inline]
     pub fn count(&self) -> usize {
         self.state & !GAPS
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has_gaps(&self) -> bool {
         self.state & GAPS != 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn span(&self) -> &Span {
         &self.span
     }
 
     /// Adds the next `count` records of the input that all earlier ones came from.
-    #[inline(always)]
+    #[inline]
     pub fn include(&mut self, input: &Span, records: &[u8], count: usize) {
         if self.state == 0 {
             self.span = input.share(records);
@@ -46,24 +46,25 @@ impl Records {
 
     /// Adds the length-delimited record that `from` starts with and its like right after it, as
     /// long as their payloads are `wanted`. Returns their size.
-    #[inline(always)]
+    #[inline]
     pub fn include_row(
         &mut self,
         input: &Span,
         from: &[u8],
         wanted: impl Fn(&[u8]) -> bool,
     ) -> usize {
-        let tag = from.first().filter(|it| **it < 0x80);
-        let (mut rest, mut count) = (from, 0);
-        while let (record, payload) = split(rest)
-            && wanted(payload)
+        // No valid record starts with a zero.
+        let tag = Some(from[0]).filter(|tag| *tag < 0x80).unwrap_or(0);
+        let (mut reader, mut count) = (Reader::new(from), 0);
+        while let mut next = reader
+            && wanted(next.next_payload())
         {
-            (rest, count) = (&rest[record.len()..], count + 1);
-            if tag.is_none() || rest.first() != tag {
+            (reader, count) = (next, count + 1);
+            if reader.rest().first() != Some(&tag) {
                 break;
             }
         }
-        let size = from.len() - rest.len();
+        let size = reader.since(from).len();
         if count != 0 {
             self.include(input, &from[..size], count);
         }
@@ -76,7 +77,7 @@ impl Records {
         self.include_row(input, from, |_| true)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         self.span.clear();
         self.state = 0;
@@ -95,20 +96,39 @@ impl Records {
         if other.has_gaps() {
             other
                 .iter(0, WireType::LEN)
-                .for_each(|it| self.span.extend(it.encoded));
+                .for_each(|record| self.span.extend(record.encoded));
         } else {
             self.span.extend(&other.span);
         }
         self.state += other.count();
     }
 
+    /// Removes the length-delimited record at `offset`, from records that have no gaps. Unless it
+    /// is the first or the last, that copies the others.
+    pub fn remove(&mut self, offset: usize) {
+        let (before, after) = self.span.split_at(offset);
+        let after = &after[self.at(offset).0.len()..];
+        self.span = match (before, after) {
+            ([], []) => Span::EMPTY,
+            (rest, []) | ([], rest) => self.span.share(rest),
+            _ => {
+                let mut joined = Span::with_capacity(before.len() + after.len());
+                joined.extend(before);
+                joined.extend(after);
+                joined.in_form(self.span.form())
+            }
+        };
+        self.state -= 1;
+    }
+
     /// The field's records from `offset` on: the length-delimited ones, and those of `wire_type`.
-    #[inline(always)]
+    #[inline]
     pub fn iter(&self, offset: usize, wire_type: WireType) -> impl Iterator<Item = Record<'_>> {
         let number = self.has_gaps().then(|| self.number());
-        crate::wire::records(&self.span[offset..]).filter(move |it| {
+        crate::wire::records(&self.span[offset..]).filter(move |record| {
             number.is_none_or(|number| {
-                it.number == number && (it.wire_type == WireType::LEN || it.wire_type == wire_type)
+                record.number == number
+                    && (record.wire_type == WireType::LEN || record.wire_type == wire_type)
             })
         })
     }
@@ -119,13 +139,16 @@ impl Records {
     }
 
     /// The length-delimited record that starts at `offset`, and its payload.
-    #[inline(always)]
+    #[inline]
     pub fn at(&self, offset: usize) -> (&[u8], &[u8]) {
-        split(&self.span[offset..])
+        let from = &self.span[offset..];
+        let mut reader = Reader::new(from);
+        let payload = reader.next_payload();
+        (reader.since(from), payload)
     }
 
     /// The offset of the first length-delimited record of the field from `offset` on.
-    #[inline(always)]
+    #[inline]
     pub fn seek(&self, offset: usize) -> usize {
         if self.has_gaps() {
             self.skip_gap(offset)
@@ -137,7 +160,9 @@ impl Records {
     #[inline(never)]
     fn skip_gap(&self, offset: usize) -> usize {
         let next = self.iter(offset, WireType::LEN).next();
-        next.map_or(self.span.len(), |it| self.span.offset_of(it.encoded))
+        next.map_or(self.span.len(), |record| {
+            self.span.offset_of(record.encoded)
+        })
     }
 
     /// The contents of each length-delimited record from `offset` on.
@@ -146,7 +171,7 @@ impl Records {
         std::iter::from_fn(move || self.next_payload(&mut offset))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn next_payload(&self, offset: &mut usize) -> Option<&[u8]> {
         if *offset == self.span.len() {
             return None;
@@ -171,47 +196,6 @@ impl Records {
     #[inline(never)]
     fn copy_each(&self, offset: usize, wire_type: WireType, writer: &mut Writer) {
         self.iter(offset, wire_type)
-            .for_each(|it| writer.copy(&self.span, it.encoded));
+            .for_each(|record| writer.copy(&self.span, record.encoded));
     }
-}
-
-impl<'a> Record<'a> {
-    /// The payload of a record that is known to be length-delimited.
-    #[inline(always)]
-    pub(super) fn bytes(&self) -> &'a [u8] {
-        match self.payload {
-            Payload::Bytes(bytes) => bytes,
-            Payload::Number(_) => unreachable!("a length-delimited record"),
-        }
-    }
-}
-
-/// The length-delimited record that `bytes` start with, and its payload.
-#[inline(always)]
-fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
-    let (header, len) = match *bytes {
-        [..0x80, len @ ..0x40, ..] => (2, usize::from(len)),
-        // Without a branch between lengths of one byte and of two, since nodes have both.
-        [tag, low, high, ..] if tag | low & high < 0x80 => {
-            let long = usize::from(low >> 7);
-            (
-                2 + long,
-                usize::from(low & 0x7f) | (usize::from(high) * long) << 7,
-            )
-        }
-        _ => long_header(bytes),
-    };
-    let payload = &bytes[header..][..len];
-    (&bytes[..header + len], payload)
-}
-
-/// The size of a length-delimited record's tag and length, and the length.
-#[inline(never)]
-fn long_header(record: &[u8]) -> (usize, usize) {
-    let mut reader = Reader::new(record);
-    let payload = reader
-        .tag()
-        .and_then(|_| reader.delimited())
-        .expect("validated input");
-    (reader.since(record).len() - payload.len(), payload.len())
 }

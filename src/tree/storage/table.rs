@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use crate::tree::Slot;
+use crate::tree::{Content, Slot};
 use crate::wire::Scalar;
 
 /// Up to this many entries are searched one by one.
@@ -20,6 +20,16 @@ pub struct Entry {
     pub(super) slot: Slot,
 }
 
+impl Entry {
+    /// The value, in a map of messages.
+    pub fn content(&self) -> Content {
+        self.slot.content(|| match &self.value {
+            Scalar::Bytes(span) => span.clone(),
+            Scalar::Number(_) => unreachable!("a map of messages"),
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Table {
     /// A removed entry leaves a hole, so that removal takes constant time.
@@ -29,12 +39,12 @@ pub struct Table {
     version: u64,
 }
 
-#[inline(always)]
+#[inline]
 fn key_at(entries: &[Option<Entry>], position: usize) -> Option<Scalar<&[u8]>> {
-    entries[position].as_ref().map(|it| it.key.borrowed())
+    entries[position].as_ref().map(|entry| entry.key.borrowed())
 }
 
-#[inline(always)]
+#[inline]
 fn hash(state: &RandomState, key: Option<Scalar<&[u8]>>) -> u64 {
     let mut hasher = state.build_hasher();
     match key.expect("a live entry") {
@@ -87,28 +97,35 @@ impl Table {
 
     #[inline]
     pub fn find(&self, key: Scalar<&[u8]>) -> Option<usize> {
-        let matches = |position: &usize| key_at(&self.entries, *position) == Some(key);
+        let matches = |entry: &Option<Entry>| {
+            (entry.as_ref()).is_some_and(|entry| same_key(entry.key.borrowed(), key))
+        };
         match &self.positions {
-            Some((hasher, positions)) => positions.find(hash(hasher, Some(key)), matches).copied(),
-            None => (0..self.entries.len()).find(matches),
+            Some((hasher, positions)) => {
+                let matches_at = |position: &usize| matches(&self.entries[*position]);
+                positions.find(hash(hasher, Some(key)), matches_at).copied()
+            }
+            None => self.entries.iter().position(matches),
         }
     }
 
     /// Sets the value of a key, and gives its position. A live old value becomes a root.
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, key: Scalar, value: Scalar) -> usize {
         let found = match &mut self.positions {
             // One search finds the key or else its place.
             Some((hasher, positions)) => {
+                // First, so that a lack of memory leaves no position without its entry.
+                self.entries.reserve(1);
                 let key_at = |position: &usize| key_at(&self.entries, *position);
                 let wanted = Some(key.borrowed());
                 let entry = positions.entry(
                     hash(hasher, wanted),
-                    |it| key_at(it) == wanted,
-                    |it| hash(hasher, key_at(it)),
+                    |known| key_at(known) == wanted,
+                    |known| hash(hasher, key_at(known)),
                 );
                 Some(*entry.or_insert(self.entries.len()).get())
-                    .filter(|it| *it < self.entries.len())
+                    .filter(|known| *known < self.entries.len())
             }
             None => self.find(key.borrowed()),
         };
@@ -141,14 +158,14 @@ impl Table {
     pub fn remove(&mut self, position: usize) {
         if let Some((hasher, positions)) = &mut self.positions
             && let hash = hash(hasher, key_at(&self.entries, position))
-            && let Ok(found) = positions.find_entry(hash, |it| *it == position)
+            && let Ok(found) = positions.find_entry(hash, |known| *known == position)
         {
             found.remove();
         }
         self.entries[position] = None;
         self.len -= 1;
         self.version += 1;
-        while self.entries.pop_if(|it| it.is_none()).is_some() {}
+        while self.entries.pop_if(|entry| entry.is_none()).is_some() {}
         if self.len < self.entries.len() / 2 {
             self.adopt_views();
             self.entries.retain(Option::is_some);
@@ -172,7 +189,7 @@ impl Table {
         self.entries
             .iter_mut()
             .flatten()
-            .for_each(|it| it.slot.adopt());
+            .for_each(|entry| entry.slot.adopt());
     }
 
     pub(super) fn in_canonical_order(&self) -> SmallVec<[&Entry; UNHASHED]> {
@@ -182,12 +199,24 @@ impl Table {
     }
 }
 
+/// The first byte rules out most keys of the same length without a call to `memcmp`.
+#[inline]
+pub(super) fn same_key(a: Scalar<&[u8]>, b: Scalar<&[u8]>) -> bool {
+    match (a, b) {
+        (Scalar::Bytes(a), Scalar::Bytes(b)) => {
+            a.len() == b.len() && a.first() == b.first() && (a.len() == 1 || a == b)
+        }
+        _ => a == b,
+    }
+}
+
 /// How upb's deterministic mode orders keys: numbers falling, as unsigned; strings rising, but
 /// each after those that it is a prefix of.
 #[inline]
 pub(in crate::tree) fn canonical_order(a: Scalar<&[u8]>, b: Scalar<&[u8]>) -> Ordering {
     match (a, b) {
         (Scalar::Number(a), Scalar::Number(b)) => b.cmp(&a),
+        (Scalar::Bytes([a, ..]), Scalar::Bytes([b, ..])) if a != b => a.cmp(b),
         (Scalar::Bytes(a), Scalar::Bytes(b)) => {
             let shared = a.len().min(b.len());
             a[..shared].cmp(&b[..shared]).then(b.len().cmp(&a.len()))

@@ -7,24 +7,25 @@ use smallvec::SmallVec;
 
 use super::Many;
 use super::records::Records;
-use crate::wire::{Span, WireType, Writer};
+use crate::wire::{Form, Span, WireType, Writer};
 
 /// A string or bytes field; `None` while unset.
 #[derive(Default)]
 pub struct Text(pub Option<Span>);
 
 impl Text {
-    #[inline(always)]
+    #[inline]
     pub fn new() -> Self {
         Self(None)
     }
 
     #[inline(never)]
     pub(in crate::tree) fn take(&mut self, input: &Span, payload: &[u8]) {
-        self.0 = Some(input.share(payload));
+        // Should these bytes be parsed as a message, the form of the one around them says nothing.
+        self.0 = Some(input.share(payload).in_form(Form::Any));
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         self.0 = None;
     }
@@ -33,7 +34,7 @@ impl Text {
 impl Deref for Text {
     type Target = [u8];
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &[u8] {
         self.0.as_deref().unwrap_or_default()
     }
@@ -41,7 +42,7 @@ impl Deref for Text {
 
 /// The derive compares a field with `""` or `b""` to see whether to write it.
 impl<T: AsRef<[u8]> + ?Sized> PartialEq<&T> for Text {
-    #[inline(always)]
+    #[inline]
     fn eq(&self, other: &&T) -> bool {
         **self == *other.as_ref()
     }
@@ -58,7 +59,7 @@ pub struct Texts {
 }
 
 impl Many for Texts {
-    #[inline(always)]
+    #[inline]
     fn clear(&mut self) {
         self.records.clear();
         self.values.take();
@@ -70,7 +71,7 @@ impl Texts {
     pub fn len(&self) -> usize {
         self.values
             .get()
-            .map_or(self.records.count(), |it| it.len())
+            .map_or(self.records.count(), |values| values.len())
     }
 
     #[inline]
@@ -87,7 +88,10 @@ impl Texts {
     /// The values of any struct, without indexing them if they are not yet.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        let indexed = self.values.get().map(|it| it.iter().map(|span| &**span));
+        let indexed = self
+            .values
+            .get()
+            .map(|values| values.iter().map(|span| &**span));
         let encoded = indexed.is_none().then(|| self.payloads());
         encoded
             .into_iter()
@@ -105,9 +109,22 @@ impl Texts {
     pub fn values(&self) -> &[Span] {
         self.values.get_or_init(|| {
             let mut values = Box::new(Spans::with_capacity(self.records.count()));
-            values.extend(self.payloads().map(|it| self.records.span().share(it)));
+            values.extend(self.spans());
             values
         })
+    }
+
+    #[inline]
+    fn spans(&self) -> impl Iterator<Item = Span> {
+        let payloads = self.payloads();
+        payloads.map(|payload| self.records.span().share(payload).in_form(Form::Any))
+    }
+
+    /// One of the first few values, if they are not indexed: walking to it costs less than that.
+    #[inline]
+    pub fn unindexed(&self, index: usize) -> Option<&[u8]> {
+        let near = index < self.records.count().min(4) && self.values.get().is_none();
+        near.then(|| self.payloads().nth(index))?
     }
 
     /// Looks at the length first, which saves an empty field its index.
@@ -123,7 +140,7 @@ impl Texts {
         self.values.get_mut().expect("just decoded")
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn take(&mut self, input: &Span, from: &[u8]) -> usize {
         self.records.include_all(input, from)
     }
@@ -132,15 +149,11 @@ impl Texts {
         if self.is_empty() {
             (self.records, self.values) = (other.records.compact(), OnceCell::new());
         } else {
-            self.edit().extend(
-                other
-                    .payloads()
-                    .map(|it| other.records.span().share(it).compact()),
-            );
+            self.edit().extend(other.spans().map(Span::compact));
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::tree) fn encode(&self, number: u32, writer: &mut Writer) {
         if !self.is_empty() {
             self.write(number, writer);
@@ -150,9 +163,11 @@ impl Texts {
     #[inline(never)]
     fn write(&self, number: u32, writer: &mut Writer) {
         if self.records.count() == 0 {
-            self.values().iter().for_each(|it| writer.bytes(number, it));
+            self.values()
+                .iter()
+                .for_each(|span| writer.bytes(number, span));
         } else if writer.is_canonical() {
-            (self.payloads()).for_each(|it| writer.bytes(number, &self.records.span().share(it)));
+            self.spans().for_each(|span| writer.bytes(number, &span));
         } else {
             self.records.copy_to(0, WireType::LEN, writer);
         }
