@@ -2,9 +2,12 @@
 //!
 //! The threads end with the call, which leaves nothing behind for a forked child to wait for.
 
+use std::hint::black_box;
+use std::ops::Range;
 use std::thread;
 
 use crate::interrupt::{self, Worker};
+use crate::threads;
 use crate::tree::cores;
 use crate::wire::records;
 
@@ -15,6 +18,10 @@ const LEAST_BYTES: usize = 256 << 10;
 const MAX_THREADS: usize = 8;
 /// Little enough to stay in the cache while it is decoded.
 const PIECE: usize = 64 << 10;
+/// A message larger than this is not in the cache.
+const CACHED: usize = 8 << 20;
+/// About what skipping a piece costs, as a part of reading it.
+const SKIPPING: f64 = 0.25;
 
 /// Two independent passes over a graph of this many `rows`.
 pub(crate) fn both<A: Send, B>(
@@ -32,52 +39,81 @@ pub(crate) fn both<A: Send, B>(
     })
 }
 
-/// Cuts a valid message into a share for each of at most `threads`, and reads them. A share is a
-/// run of whole records, and so a valid message too. The results are in the order of the input.
+/// Reads a valid message in shares, one for each of at most `threads`, and gives the results in order.
+///
+/// Where a record starts shows only from the ones before it. So each thread skips to its share, and
+/// a later share is smaller.
 pub(crate) fn shares<'a, T: Send>(
     message: &'a [u8],
     threads: Option<usize>,
-    read: impl Fn(&'a [u8]) -> T + Sync,
+    read: impl Fn(Pieces<'a>) -> T + Sync,
 ) -> Vec<T> {
     let useful = (message.len() / LEAST_BYTES).min(MAX_THREADS);
     if useful < 2 {
-        return vec![read(message)];
+        return vec![read(pieces(message))];
     }
     let count = threads.unwrap_or_else(cores).clamp(1, useful);
-    let read = &read;
-    thread::scope(|scope| {
-        let mut rest = message;
-        let mut start = |_| {
-            let share = cut(&mut rest, message.len() / count);
-            Worker::spawn(scope, move || read(share)).map_err(|_| share)
-        };
-        let helpers: Vec<_> = (1..count).map(&mut start).collect();
-        let last = read(rest);
-        let results = helpers.into_iter();
-        let results = results.map(|helper| helper.map_or_else(read, Worker::join));
-        results.chain([last]).collect()
-    })
+    let weight = |shares: usize| 1.0 - (1.0 - SKIPPING).powi(shares as i32);
+    let end = |shares| (message.len() as f64 * (weight(shares) / weight(count))) as usize;
+    let share = |index| Pieces {
+        starts: end(index)..end(index + 1),
+        ..pieces(message)
+    };
+    threads::map((0..count).map(share), count, read)
 }
 
-/// A valid message as short runs of whole records, to be decoded one by one.
-pub(crate) fn pieces(mut message: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        interrupt::check();
-        (!message.is_empty()).then(|| cut(&mut message, PIECE))
-    })
+/// Short runs of whole records. Each is a valid message too, and is decoded while it is in the cache.
+pub(crate) struct Pieces<'a> {
+    message: &'a [u8],
+    offset: usize,
+    /// Only the pieces that start here are given.
+    starts: Range<usize>,
 }
 
-/// Takes whole records off the front, until they have at least `size` bytes.
-fn cut<'a>(message: &mut &'a [u8], size: usize) -> &'a [u8] {
-    if message.len() <= size {
-        return std::mem::take(message);
+pub(crate) fn pieces(message: &[u8]) -> Pieces<'_> {
+    Pieces {
+        message,
+        offset: 0,
+        starts: 0..message.len(),
     }
-    let mut taken = 0;
-    for record in records(message) {
-        taken += record.encoded.len();
-        if taken >= size {
-            break;
+}
+
+impl Pieces<'_> {
+    /// About how many bytes there are in all of them.
+    pub fn size(&self) -> usize {
+        self.starts.len()
+    }
+
+    fn length_of_next(&self) -> usize {
+        let rest = &self.message[self.offset..];
+        if rest.len() <= PIECE {
+            return rest.len();
         }
+        if self.message.len() > CACHED {
+            // Going from record to record waits for memory at each. These loads do not wait for
+            // each other: see a million executions in `benches/test_traces.py`.
+            black_box((rest[..PIECE].iter().step_by(64)).fold(0, |all, byte| all | byte));
+        }
+        let mut ends = records(rest).scan(0, |end, record| {
+            *end += record.encoded.len();
+            Some(*end)
+        });
+        ends.find(|end| *end >= PIECE).unwrap_or(rest.len())
     }
-    message.split_off(..taken).expect("its own records")
+}
+
+impl<'a> Iterator for Pieces<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        while self.offset < self.starts.end {
+            interrupt::check();
+            let start = self.offset;
+            self.offset += self.length_of_next();
+            if start >= self.starts.start {
+                return Some(&self.message[start..self.offset]);
+            }
+        }
+        None
+    }
 }

@@ -83,7 +83,10 @@ def test_time_is_the_ops_own_in_nanoseconds_and_sums_a_loops_executions():
 
 def test_over_several_steps_time_is_the_median_and_an_absent_node_took_none():
     lengths = [(10, 4), (90, 4), (30, 4), (20, None)]
-    steps = [stats(ran("a", 5, a, "a = A()"), *[ran("b", 5, b, "b = B()")][: bool(b)]) for a, b in lengths]
+    steps = [
+        stats(ran("a", 5, a, "a = A()"), *[ran("b", 5, b, "b = B()")][: bool(b)])
+        for a, b in lengths
+    ]
     loaded = CostGraph.load(steps)
     columns = ("time", "min_time", "max_time", "total_time", "executions")
     assert [loaded.nodes.to_list(column) for column in columns] == [
@@ -274,3 +277,20 @@ def test_a_large_part_of_the_graph_that_did_not_run_costs_linear_time():
     nodes = [node("last", after=[count + 1]), node("loop", after=["loop"]), *idle]
     laps = [ran("loop", start, 1) for start in range(count)]
     assert traced(nodes, *laps, ran("last", count, 1)).critical_path().cost == count + 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_trace_that_threads_share_gives_what_its_parts_do(order):
+    count, used = 30_000, [{"allocation_records": [{"alloc_bytes": 2}]}]
+    entries = [
+        ran(f"n{lap % 7}", lap, 1, f"n = Op(n{(lap - 1) % 7})", memory=used) for lap in range(count)
+    ]
+    loaded = CostGraph.load(stats(*entries[::order]))
+    assert loaded.top().total == loaded.critical_path().cost == loaded.step_time == count
+    assert loaded.peak_memory()[CPU].peak == 2 * count
+
+
+def test_a_field_of_another_wire_type_is_unknown_in_a_message_and_hides_nothing():
+    trace = stats(ran("a", 1, 5))
+    trace.dev_stats[0].node_stats[0].MergeFromString(b"\x52\x01x")
+    assert times(CostGraph.load(trace)) == {"a": 5}

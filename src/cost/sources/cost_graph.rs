@@ -3,7 +3,7 @@
 use crate::cost::model::lists::Lists;
 use crate::cost::model::nodes::{Figures, NodeList};
 use crate::cost::model::wiring::{Input, Output, Wiring};
-use crate::cost::parallel::{pieces, shares};
+use crate::cost::parallel::{Pieces, pieces, shares};
 use crate::proto::{CostGraphDef, CostGraphDefNode};
 use crate::schema::Kind;
 use crate::tree::with_decoded;
@@ -13,13 +13,12 @@ use crate::wire::Span;
 const NODE_SIZE: usize = 110;
 
 #[inline]
-pub fn for_each_node(graph: &[u8], mut read: impl FnMut(&CostGraphDefNode) + Send) {
-    Span::scoped(graph, |whole| {
-        for piece in pieces(graph) {
-            let piece = whole.share(piece);
-            with_decoded(&piece, |part: &CostGraphDef| part.node.for_each(&mut read));
-        }
-    });
+pub fn for_each_node(graph: Pieces, mut read: impl FnMut(&CostGraphDefNode) + Send) {
+    for piece in graph {
+        Span::scoped(piece, |piece| {
+            with_decoded(piece, |part: &CostGraphDef| part.node.for_each(&mut read));
+        });
+    }
 }
 
 pub fn nodes(graph: &[u8]) -> (NodeList, Figures) {
@@ -28,7 +27,7 @@ pub fn nodes(graph: &[u8]) -> (NodeList, Figures) {
     macro_rules! columns {
         ($($field:ident),*) => {{
             $(let mut $field = Vec::with_capacity(rows);)*
-            for_each_node(graph, |node| {
+            for_each_node(pieces(graph), |node| {
                 nodes.add(&node.name, &node.device);
                 $($field.push(node.$field);)*
             });
@@ -58,13 +57,13 @@ pub fn wiring(graph: &[u8], threads: Option<usize>) -> Wiring {
     whole
 }
 
-fn wire(graph: &[u8]) -> Wiring {
-    let rows = graph.len() / NODE_SIZE;
+fn wire(graph: Pieces) -> Wiring {
+    let rows = graph.size() / NODE_SIZE;
     let mut wiring = Wiring {
         inputs: Lists::with_capacity(rows, 2 * rows),
         controls: Lists::with_capacity(rows, rows),
         outputs: Lists::with_capacity(rows, rows),
-        shapes: Lists::with_capacity(rows, graph.len() / 8),
+        shapes: Lists::with_capacity(rows, graph.size() / 8),
         ..Wiring::default()
     };
     for_each_node(graph, |node| {

@@ -1,5 +1,6 @@
 //! From files and messages to a graph: which reader takes what.
 
+mod allocations;
 mod cost_graph;
 mod definitions;
 mod events;

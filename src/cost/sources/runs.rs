@@ -6,11 +6,12 @@ use std::borrow::Cow;
 use super::definitions::{Definitions, graphs_of};
 use super::executions::Joiner;
 use super::step_stats::{self, List};
-use super::{Input, cost_graph, inferred, wrong_type};
+use super::{Input, allocations, cost_graph, inferred, wrong_type};
 use crate::cost::model::nodes::NodeList;
 use crate::cost::model::trace::{Ledger, Step};
 use crate::cost::model::wiring::Wiring;
 use crate::cost::model::{Later, Reading, Row};
+use crate::cost::parallel::pieces;
 use crate::cost::{Error, Timing};
 use crate::proto::{CostGraphDef, RunMetadata, StepStats};
 use crate::tree::{Described, decode};
@@ -149,7 +150,7 @@ fn ledgers(inputs: Vec<Input>, threads: Option<usize>) -> Later<Vec<Ledger>> {
     Box::new(move |graph| {
         let of_step = |(input, step): (&Input, &Step)| {
             let stats = Run::of(input).unwrap_or_default().stats;
-            step_stats::ledgers(graph, &stats, step.start, threads)
+            allocations::ledgers(graph, &stats, step.start, threads)
         };
         inputs
             .iter()
@@ -203,16 +204,19 @@ fn costs_by_step(
 ) -> Result<Vec<Vec<i64>>, Error> {
     let costs = |(input, run): (&Input, &Run)| {
         let (mut costs, mut known, mut all) = (vec![0; nodes.len()], 0, 0);
-        cost_graph::for_each_node(run.cost_graph.as_deref().unwrap_or_default(), |node| {
-            // `_SOURCE` repeats, and so is known by its place.
-            let in_place = Some(all).filter(|row| *row < nodes.len() as Row);
-            let in_place = in_place.filter(|row| nodes.name(*row) == &*node.name);
-            if let Some(row) = in_place.or_else(|| nodes.find(&node.name)) {
-                costs[row as usize] = node.compute_cost;
-                known += 1;
-            }
-            all += 1;
-        });
+        cost_graph::for_each_node(
+            pieces(run.cost_graph.as_deref().unwrap_or_default()),
+            |node| {
+                // `_SOURCE` repeats, and so is known by its place.
+                let in_place = Some(all).filter(|row| *row < nodes.len() as Row);
+                let in_place = in_place.filter(|row| nodes.name(*row) == &*node.name);
+                if let Some(row) = in_place.or_else(|| nodes.find(&node.name)) {
+                    costs[row as usize] = node.compute_cost;
+                    known += 1;
+                }
+                all += 1;
+            },
+        );
         (known >= all - known)
             .then_some(costs)
             .ok_or_else(|| other_program(input))

@@ -2,17 +2,20 @@
 
 use foldhash::HashMap;
 
-use super::labels::{Holding, gpu_of, is_anonymous};
+use super::labels::{Holding, is_anonymous};
 use super::within;
-use crate::cost::model::trace::{Entry, Ledger, Step, Ticks, Track};
-use crate::cost::model::{Graph, NONE};
-use crate::cost::parallel::{pieces, shares};
+use crate::cost::model::NONE;
+use crate::cost::model::trace::{Execution, Step, Ticks, Track};
+use crate::cost::parallel::{Pieces, shares};
 use crate::proto::{DeviceStepStats, NodeExecStats, StepStats};
-use crate::tree::{decode, with_decoded};
+use crate::tree::{decode, inspect};
 use crate::wire::Span;
 
 /// Ticks are nanoseconds.
 pub const TICK: i64 = 1000;
+/// The numbers of two fields of a `NodeExecStats`.
+const NODE_NAME: u32 = 1;
+const TIMELINE_LABEL: u32 = 8;
 
 /// One of `dev_stats`.
 pub struct List<'a> {
@@ -39,7 +42,7 @@ pub struct Name<'a> {
     pub entry: &'a [u8],
 }
 
-fn devices(stats: &[u8]) -> Vec<&[u8]> {
+pub fn devices(stats: &[u8]) -> Vec<&[u8]> {
     Span::scoped(stats, |span| {
         let stats_message = decode::<StepStats>(span);
         let devices = stats_message.dev_stats.spans();
@@ -47,26 +50,50 @@ fn devices(stats: &[u8]) -> Vec<&[u8]> {
     })
 }
 
-/// Calls `read` with each entry and its bytes. Gives the device's name, if these records have it.
+/// Calls `read` with each piece of a list, decoded. Gives the device's name, if one has it.
 #[inline]
-fn for_each_entry(
-    list: &[u8],
-    mut read: impl FnMut(&NodeExecStats, &[u8]) + Send,
+pub fn for_each_piece<'a>(
+    list: Pieces<'a>,
+    mut read: impl FnMut(&'a [u8], &DeviceStepStats) + Send,
 ) -> Option<String> {
-    Span::scoped(list, |whole| {
-        let mut device = None;
-        for piece in pieces(list) {
-            with_decoded(&whole.share(piece), |part: &DeviceStepStats| {
-                if !part.device.is_empty() {
-                    device = Some(String::from_utf8_lossy(&part.device).into_owned());
-                }
-                for span in part.node_stats.spans() {
-                    with_decoded(&span, |entry| read(entry, &span));
-                }
-            });
+    let mut device = None;
+    for piece in list {
+        Span::scoped(piece, |span| {
+            let part = decode::<DeviceStepStats>(span);
+            if !part.device.is_empty() {
+                device = Some(String::from_utf8_lossy(&part.device).into_owned());
+            }
+            read(piece, &part);
+        });
+    }
+    device
+}
+
+/// An entry's name, its label and its [`instants`].
+#[inline]
+fn glance(entry: &[u8]) -> (&[u8], &[u8], [Ticks; 4]) {
+    let (mut name, mut label) = (&entry[..0], &entry[..0]);
+    let texts = |number, text| {
+        match number {
+            NODE_NAME => name = text,
+            TIMELINE_LABEL => label = text,
+            _ => {}
         }
-        device
-    })
+        Ok(())
+    };
+    match inspect(entry, texts, instants) {
+        Ok(instants) => (name, label, instants),
+        // It refuses a field of another wire type, which a message keeps as an unknown one.
+        Err(_) => Span::scoped(entry, |span| {
+            let own = decode::<NodeExecStats>(span);
+            let keep = |text| within(entry, text).expect("a part of the entry");
+            (
+                keep(&own.node_name),
+                keep(&own.timeline_label),
+                instants(&own),
+            )
+        }),
+    }
 }
 
 pub fn lists(stats: &[u8], threads: Option<usize>) -> Vec<List<'_>> {
@@ -86,24 +113,30 @@ pub fn lists(stats: &[u8], threads: Option<usize>) -> Vec<List<'_>> {
 }
 
 impl<'a> Part<'a> {
-    fn read(list: &'a [u8]) -> Self {
+    fn read(list: Pieces<'a>) -> Self {
         let (mut names, mut numbers) = (Vec::new(), HashMap::default());
         let (mut track, mut first, mut last) = (Track::new(NONE, NONE), Ticks::MAX, 0);
-        track.executions.reserve(list.len() / 200);
-        let keep = |part: &[u8]| within(list, part).expect("a part of the list");
-        let device = for_each_entry(list, |entry, bytes| {
-            let text = match is_anonymous(&entry.node_name) && !entry.timeline_label.is_empty() {
-                true => keep(&entry.timeline_label),
-                false => keep(&entry.node_name),
+        track.executions.reserve(list.size() / 200);
+        let mut moves = 0;
+        let mut read = |entry: &'a [u8]| {
+            let (name, label, [begin, start, stop, end]) = glance(entry);
+            let text = if is_anonymous(name) && !label.is_empty() {
+                label
+            } else {
+                name
             };
             let number = *numbers.entry(text).or_insert_with(|| {
-                let (label, entry) = (keep(&entry.timeline_label), keep(bytes));
                 names.push(Name { text, label, entry });
                 names.len() as u32 - 1
             });
-            let [begin, start, stop, end] = instants(entry);
             track.push(number, start, stop - start);
+            settle_last(&mut track.executions, &mut moves);
             (first, last) = (first.min(begin), last.max(end));
+        };
+        let device = for_each_piece(list, |piece, part| {
+            for entry in part.node_stats.spans() {
+                read(within(piece, &entry).expect("a part of the piece"));
+            }
         });
         let extent = Step {
             start: first,
@@ -118,9 +151,24 @@ impl<'a> Part<'a> {
     }
 }
 
+/// Entries are written as they end, so each is a few places from where its start puts it. Moving it
+/// now saves the critical path a sort. `moves` is a budget, for lists in no such order.
+#[inline]
+fn settle_last(executions: &mut [Execution], moves: &mut usize) {
+    *moves += 16;
+    let key = |execution: &Execution| (execution.start, execution.duration);
+    for place in (1..executions.len()).rev() {
+        if *moves == 0 || key(&executions[place - 1]) <= key(&executions[place]) {
+            return;
+        }
+        executions.swap(place - 1, place);
+        *moves -= 1;
+    }
+}
+
 /// When an entry began, when its op started and stopped, and when it ended: in that order.
 #[inline]
-fn instants(entry: &NodeExecStats) -> [Ticks; 4] {
+pub fn instants(entry: &NodeExecStats) -> [Ticks; 4] {
     let finest = |nanos: i64, micros: i64| match nanos {
         0 => micros.saturating_mul(TICK).max(0),
         _ => nanos.max(0),
@@ -158,105 +206,4 @@ pub fn has_true_ids(lists: &[List]) -> Option<bool> {
         }
     }
     (ones > 1).then_some(false)
-}
-
-/// The allocations of each device in one step, which began at `origin`.
-pub fn ledgers(graph: &Graph, stats: &[u8], origin: Ticks, threads: Option<usize>) -> Vec<Ledger> {
-    let mut accounts = Vec::<(String, Account)>::new();
-    let mut positions = HashMap::default();
-    for list in devices(stats) {
-        let parts = shares(list, threads, |part| Account::read(graph, part, origin));
-        let device = parts.iter().rev().find_map(|(device, _)| device.clone());
-        let device = device.unwrap_or_default();
-        let position = *positions.entry(device.clone()).or_insert_with(|| {
-            accounts.push((device.clone(), Account::default()));
-            accounts.len() - 1
-        });
-        for (_, [host, own]) in parts {
-            let account = &mut accounts[position].1;
-            account.append(own);
-            // What a GPU's node takes on the host is not the GPU's.
-            if gpu_of(&device).is_none() {
-                account.append(host);
-            }
-        }
-    }
-    let ledger = |(device, account): (String, Account)| account.close(device);
-    accounts.into_iter().filter_map(ledger).collect()
-}
-
-#[derive(Default)]
-struct Account {
-    entries: Vec<Entry>,
-    /// The allocator's bytes in use, as each node ended.
-    levels: Vec<(Ticks, i64)>,
-}
-
-impl Account {
-    /// Those of allocators on the host, and those of a GPU's.
-    fn read(graph: &Graph, list: &[u8], origin: Ticks) -> (Option<String>, [Self; 2]) {
-        let mut accounts = <[Self; 2]>::default();
-        let device = for_each_entry(list, |entry, _| {
-            let mut node = None;
-            entry.memory.for_each(|allocator| {
-                let is_gpus = is_gpu_allocator(&allocator.allocator_name);
-                let account = &mut accounts[usize::from(is_gpus)];
-                if is_gpus && allocator.allocator_bytes_in_use > 0 {
-                    let time = instants(entry)[2] - origin;
-                    (account.levels).push((time, allocator.allocator_bytes_in_use));
-                }
-                allocator.allocation_records.for_each(|record| {
-                    let find = || graph.find(&entry.node_name).unwrap_or(NONE);
-                    account.entries.push(Entry {
-                        time: (record.alloc_micros.saturating_mul(TICK).max(0) - origin).max(0),
-                        bytes: record.alloc_bytes,
-                        node: *node.get_or_insert_with(find),
-                    });
-                });
-            });
-        });
-        (device, accounts)
-    }
-
-    fn append(&mut self, mut later: Self) {
-        self.entries.append(&mut later.entries);
-        self.levels.append(&mut later.levels);
-    }
-
-    fn close(mut self, device: String) -> Option<Ledger> {
-        // Records have only microseconds. Within one, take the order that needs most.
-        (self.entries).sort_by_key(|entry| (entry.time, entry.bytes < 0));
-        let peak = self.allocators_peak();
-        (peak.is_some() || !self.entries.is_empty()).then_some(Ledger {
-            device,
-            entries: self.entries,
-            is_timed: true,
-            peak,
-        })
-    }
-
-    /// Levels are taken between nodes, and miss scratch memory. The records have that, and lie on
-    /// top of at least the least that the levels show beside them.
-    fn allocators_peak(&mut self) -> Option<i128> {
-        self.levels.sort_unstable();
-        let (mut entries, mut recorded) = (self.entries.iter().peekable(), 0_i128);
-        let (mut floor, mut highest) = (i128::MAX, None);
-        for &(time, level) in &self.levels {
-            while let Some(entry) = entries.next_if(|entry| entry.time <= time) {
-                recorded += i128::from(entry.bytes);
-            }
-            floor = floor.min(i128::from(level) - recorded);
-            highest = highest.max(Some(i128::from(level)));
-        }
-        Some(highest?.max(floor.max(0) + Entry::highest(&self.entries).0))
-    }
-}
-
-/// `GPU_0_bfc`, and not `cpu`, `mklcpu`, `cuda_host_bfc` or `gpu_host_bfc`.
-fn is_gpu_allocator(name: &[u8]) -> bool {
-    let has = |word: &[u8]| {
-        name.windows(word.len())
-            .any(|part| part.eq_ignore_ascii_case(word))
-    };
-    !has(b"cpu") && !has(b"host")
 }
