@@ -41,7 +41,7 @@ pub fn foreign(bytes: &[u8]) -> Option<&'static str> {
     let markup = markup.trim_start();
     let is_html = ["<!doctype html", "<html", "<head", "<body"].map(|tag| markup.contains(tag));
     Some(if records::starts_a_file(bytes) {
-        "a TFRecord or event file, which holds many messages: use read_records in Python"
+        "a TFRecord or event file, which holds many messages: use read_records, or `tfcodec show`"
     } else if let Some(found) = SIGNATURES
         .iter()
         .find(|(offset, signature, _)| has(*offset, *signature))

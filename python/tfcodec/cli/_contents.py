@@ -38,7 +38,9 @@ class Contents:
     def __init__(self, names: list[str]) -> None:
         self.places: list[Any] = [_rewindable(name) for name in names]
         self.name = names[0] if len(names) == 1 else f"{len(names)} inputs"
-        self.has_records = len(names) > 1 or _has_records(self.places[0])
+        self.has_records = _has_records(self.places[0])
+        if len(names) > 1 and not self.has_records:
+            raise CommandError(f"{names[0]}: only record files can be given together")
 
     def message(self, type: type[tfcodec.Message] | None) -> Any:
         (place,) = self.places
