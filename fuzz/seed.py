@@ -10,7 +10,7 @@ sys.path.insert(0, str(HERE.parent / "tests" / "support"))
 
 import upb  # noqa: E402
 
-IDS = {name: bytes([index]) for index, name in enumerate(sorted(upb.CLASSES))}
+IDS = {name: index.to_bytes(2, "little") for index, name in enumerate(sorted(upb.CLASSES))}
 SAMPLES = {int: 300, float: 1.5e-7, bool: True, str: 'a/é"\n', bytes: b"\0\xff'b"}
 
 
@@ -83,7 +83,46 @@ def cost_graphs():
             trace.node_stats.add(
                 node_name=name, all_end_rel_micros=3, timeline_label=f"{name} = {op}()"
             )
-        yield from (run, run.cost_graph)
+        yield from (run.cost_graph, run)
+
+
+def profiles():
+    """The starts of real profiles: a few events of each line, with the names that they need."""
+    for path in sorted((HERE.parent / "tests" / "data" / "profiles").glob("*.xplane.pb.gz")):
+        for plane in upb.XSpace.FromString(gzip.decompress(path.read_bytes())).planes:
+            for line in plane.lines:
+                space = upb.XSpace()
+                part = space.planes.add(name=plane.name, stats=plane.stats)
+                part.lines.add(name=line.name, timestamp_ns=line.timestamp_ns)
+                for event in line.events[:6]:
+                    part.lines[0].events.append(event)
+                    kind = plane.event_metadata[event.metadata_id]
+                    part.event_metadata[event.metadata_id].CopyFrom(kind)
+                    for stat in [*event.stats, *kind.stats]:
+                        for key in {stat.metadata_id, stat.ref_value} & {*plane.stat_metadata}:
+                            part.stat_metadata[key].CopyFrom(plane.stat_metadata[key])
+                yield space
+
+
+def scanned():
+    """Examples and events, after the byte that says which they are."""
+    kinds = {"bytes_list": [b"a", b""], "float_list": [1.5], "int64_list": [-1, 300]}
+    feature = {kind: {kind: {"value": values}} for kind, values in kinds.items()}
+    steps = {kind: {"feature": [value] * 2} for kind, value in feature.items()}
+    yield 0, upb.Example(features={"feature": feature})
+    yield (
+        0,
+        upb.SequenceExample(context={"feature": feature}, feature_lists={"feature_list": steps}),
+    )
+    metadata = {"plugin_data": {"plugin_name": "scalars"}}
+    for value in (
+        {"simple_value": 1},
+        {"tensor": {"dtype": 1, "float_val": [1]}, "metadata": metadata},
+        {"tensor": {"dtype": 2, "tensor_content": bytes(8)}, "metadata": metadata},
+    ):
+        yield 1, upb.Event(step=3, wall_time=1, summary={"value": [{"tag": "a", **value}]})
+    yield 1, upb.Event(file_version="brain.Event:2", step=2)
+    yield 1, upb.Event(session_log={"status": 1})
 
 
 def main():
@@ -92,14 +131,25 @@ def main():
         text = upb.text_format.MessageToString(message, descriptor_pool=upb.POOL).encode()
         json = upb.json_format.MessageToJson(message, descriptor_pool=upb.POOL).encode()
         write("binary", kind + binary)
+        write("tables", kind + binary)
         write("text", kind + b"\0" + text)
         write("json", kind + b"\0" + json)
         if isinstance(message, upb.GraphDef | upb.SavedModel | upb.Example):
             for file in (binary, text, json, gzip.compress(binary), text.decode().encode("utf-16")):
-                for mode in range(5):
+                for mode in range(6):
                     write("records", bytes([mode, 255, 40, 0, 1]) + file)
     for message in cost_graphs():
         write("cost", message.SerializeToString())
+        if isinstance(message, upb.RunMetadata):
+            message.ClearField("cost_graph")
+            write("cost", message.SerializeToString())
+            write("cost", message.step_stats.SerializeToString())
+    for space in profiles():
+        write("cost", space.SerializeToString())
+        write("profile", space.SerializeToString())
+    for kind, message in scanned():
+        for flags in (kind, kind | 2):
+            write("scans", bytes([flags]) + b"\xfe\xfe".join([message.SerializeToString()] * 2))
 
 
 if __name__ == "__main__":

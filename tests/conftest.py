@@ -1,3 +1,4 @@
+import gc
 import importlib
 
 import pytest
@@ -15,7 +16,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: needs minutes or gigabytes; runs only with --long")
+    config.addinivalue_line("markers", "long: needs seconds or gigabytes; runs only with --long")
     long = config.getoption("--long")
     settings.register_profile(
         "tfcodec",
@@ -30,6 +31,11 @@ def pytest_configure(config):
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("tfcodec")
+
+
+def pytest_collection_finish():
+    # Tests that run the collector would otherwise go through every imported library each time.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

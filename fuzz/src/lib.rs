@@ -1,16 +1,17 @@
 //! What must hold for every message that a reader accepts.
 
+use arrow_array::RecordBatch;
 use tfcodec::proto::MESSAGES;
 use tfcodec::reflect::{Snapshot, discard_unknown, equal};
 use tfcodec::schema::MessageType;
-use tfcodec::wire::{MAX_DEPTH, Span, Writer};
 use tfcodec::tree::{Merge, Node, Options};
+use tfcodec::wire::{Form, MAX_DEPTH, Span, Writer};
 use tfcodec::{json, text};
 
-/// An input's first byte is the id of its type.
+/// An input's first two bytes are the id of its type.
 pub fn typed(input: &[u8]) -> Option<(&'static MessageType, &[u8])> {
-    let (id, rest) = input.split_first()?;
-    let ty = *MESSAGES.get(usize::from(*id))?;
+    let (id, rest) = input.split_first_chunk()?;
+    let ty = *MESSAGES.get(usize::from(u16::from_le_bytes(*id)))?;
     (!ty.is_map_entry).then_some((ty, rest))
 }
 
@@ -44,6 +45,10 @@ pub fn check_binary(message: &Snapshot) {
         *once.span,
         "encoding is stable"
     );
+    // What the validator noted of the form must not change the outcome.
+    let decoded = Node::new(message.ty, message.span.clone().in_form(Form::Any));
+    drop(decoded.write());
+    assert_eq!(*canonical(&decoded).span, *once.span);
     // The result is not asserted, as a NaN differs from itself.
     equal(&node(message), &node(&once)).expect("a message within the limits");
 
@@ -72,7 +77,7 @@ pub fn check_text(message: &Snapshot) {
         ..Default::default()
     };
     let span = text::parse(message.ty, &printed, &options)
-        .unwrap_or_else(|it| panic!("{it} in {printed}"));
+        .unwrap_or_else(|error| panic!("{error} in {printed}"));
     assert_eq!(print(&valid(message.ty, span)), printed);
 }
 
@@ -86,7 +91,14 @@ pub fn check_json(message: &Snapshot) {
         ..Default::default()
     };
     let span = json::parse(message.ty, &printed, &options)
-        .unwrap_or_else(|it| panic!("{it} in {printed}"));
+        .unwrap_or_else(|error| panic!("{error} in {printed}"));
     let again = print(&valid(message.ty, span)).unwrap();
     assert!(again.len() == printed.len(), "{printed} became {again}");
+}
+
+/// Every offset, length and string of the table is as Arrow requires.
+pub fn check_batch(batch: &RecordBatch) {
+    for column in batch.columns() {
+        column.to_data().validate_full().expect("a sound column");
+    }
 }

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import sys
 
 import pytest
 
@@ -58,7 +59,9 @@ DEEP_INPUTS = {
 }
 
 
-@pytest.mark.parametrize("shape", DEEP_INPUTS)
+@pytest.mark.parametrize(
+    "shape", ["list", "singular", "map", pytest.param("group", marks=pytest.mark.long)]
+)
 @isolated()
 def test_the_greatest_depth_works_on_a_small_stack(shape):
     def use():
@@ -106,15 +109,16 @@ USES = {
 }
 
 
-@pytest.mark.parametrize("use", USES)
 @isolated()
-def test_a_message_built_60000_deep_works_or_raises(use):
+def test_a_message_built_60000_deep_works_or_raises():
     def attempt():
-        root, leaf = build_chain(60_000)
-        with contextlib.suppress(tfcodec.EncodeError, tfcodec.DecodeError, RecursionError):
-            USES[use](root)
-        leaf.i = 1
-        assert leaf.SerializeToString() == b"\x20\x01"
+        for name, use in USES.items():
+            print(name, file=sys.stderr)  # For the report of a crash.
+            root, leaf = build_chain(60_000)
+            with contextlib.suppress(tfcodec.EncodeError, tfcodec.DecodeError, RecursionError):
+                use(root)
+            leaf.i = 1
+            assert leaf.SerializeToString() == b"\x20\x01"
 
     on_small_stack(attempt)
 

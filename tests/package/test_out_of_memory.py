@@ -153,7 +153,7 @@ def failures(jobs, megabytes):
 @pytest.mark.parametrize("jobs", ["message_jobs", "reader_jobs"])
 @isolated(seconds=120, megabytes=2000)
 def test_each_way_to_run_out_raises_memory_error(jobs):
-    assert not (failed := failures(globals()[jobs], [48])), failed
+    assert not (failed := failures(globals()[jobs], [24])), failed
 
 
 @pytest.mark.long
