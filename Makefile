@@ -4,7 +4,7 @@ BIN := .venv/bin
 BUILT := .venv/.built
 SOURCES := Cargo.toml Cargo.lock $(shell find build protos src -type f)
 
-.PHONY: demo build test test-long test-tensorflow conformance fuzz valgrind lint format generate bench \
+.PHONY: demo build test test-long test-tensorflow test-free-threaded conformance fuzz valgrind lint format generate bench \
 	bench-quick bench-file wheel check-wheel clean
 
 demo: $(BUILT)
@@ -14,7 +14,7 @@ build: $(BUILT)
 
 test: $(BUILT) .venv/.group-test
 	cargo test --locked --profile quick
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 test-long: $(BUILT) .venv/.group-test
 	$(BIN)/pytest --long
@@ -22,11 +22,23 @@ test-long: $(BUILT) .venv/.group-test
 test-tensorflow: $(BUILT) .venv/.group-tensorflow
 	$(BIN)/pytest tests/tensorflow
 
+# Needs micromamba. protobuf has no native wheel for this Python, and these libraries have none at all.
+FREE := target/free-threaded
+FREE_PROFILE ?= quick
+WITHOUT_WHEELS = $(shell grep -rlE '^(import|from) (duckdb|mypy|playwright|polars)' tests --include=*.py)
+test-free-threaded:
+	test -d $(FREE)/env || micromamba create -qy -p $(abspath $(FREE))/env \
+		--override-channels -c conda-forge python-freethreading=3.14 pip
+	CARGO_TARGET_DIR=$(abspath $(FREE)) MATURIN_PEP517_ARGS='--locked --profile $(FREE_PROFILE)' \
+		$(FREE)/env/bin/python -m pip install --quiet --no-binary protobuf --group free-threaded .
+	$(FREE)/env/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal \
+		$(addprefix --ignore=,$(WITHOUT_WHEELS) tests/package/test_docs.py)
+
 conformance: .venv/.group-conformance
 	$(BIN)/python conformance/run.py
 
 # Needs nightly Rust and cargo-fuzz.
-FUZZ ?= binary text json records cost
+FUZZ ?= binary text json records cost profile tables scans
 FUZZ_SECONDS ?= 600
 fuzz: .venv/.group-test
 	$(BIN)/python fuzz/seed.py
@@ -39,7 +51,7 @@ fuzz: .venv/.group-test
 # The tests that neither measure time or memory nor draw random examples.
 MEMCHECKED ?= $(wildcard $(patsubst %,tests/*/test_%.py,assignment copy_compare decode_errors \
 	delimited hostile_objects lifetime maps presence repeated surface unknown_fields wire_cases \
-	google load records save))
+	google load records save mixups to_table from_table table examples scalars events layouts traces))
 valgrind: .venv/.group-test
 	PYO3_BUILD_EXTENSION_MODULE=1 cargo build --locked --lib --profile quick --features memcheck
 	rm -rf target/valgrind && mkdir target/valgrind && cp -r python/tfcodec target/valgrind/
