@@ -9,8 +9,7 @@ use super::space::Space;
 use super::{Line, Plane, invalid};
 use crate::files::{Failure, Name};
 use crate::threads;
-use crate::tree::cores;
-use crate::wire::Fault;
+use crate::tree::{Part, cores};
 
 /// A timestamp from here up counts from 1970, as in older profiles. This is three years.
 const ABSOLUTE_NS: i64 = 100_000_000_000_000_000;
@@ -49,7 +48,7 @@ impl<'a> Hosts<'a> {
         let paths = || inputs.iter().map(|(name, _)| name.path());
         for &(name, bytes) in inputs {
             let Space { hostname, planes } =
-                Space::read(bytes).map_err(|_| invalid(name, bytes))?;
+                Space::read(bytes).ok_or_else(|| invalid(name, bytes))?;
             let began = |plane: &Plane| plane.find(&plane.stats, "profile_start_time")?.integer();
             all.push(Host {
                 name: hostname.map_or_else(|| stem(name.path()), String::from),
@@ -83,7 +82,7 @@ impl<'a> Hosts<'a> {
     /// several threads. The results are in the order of the input.
     pub fn read_lines<T: Send>(
         &self,
-        read: impl Fn(usize, usize, &'a [u8]) -> Result<(Line<'a>, T), Fault> + Sync,
+        read: impl Fn(usize, usize, Part<'a>) -> Option<(Line<'a>, T)> + Sync,
     ) -> Result<Vec<Read<'a, T>>, Failure> {
         let mut jobs = Vec::new();
         for (host, Host { planes, .. }) in self.all.iter().enumerate() {
@@ -92,10 +91,10 @@ impl<'a> Hosts<'a> {
             }
         }
         let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
-        jobs.sort_by_key(|(_, (.., bytes))| Reverse(bytes.len()));
+        jobs.sort_by_key(|(_, (.., line))| Reverse(line.bytes().len()));
         let mut lines = threads::map(jobs.into_iter(), self.threads, |(place, job)| {
             let (host, plane, bytes) = job;
-            let done = read(host, plane, bytes).map_err(|_| &self.all[host]);
+            let done = read(host, plane, bytes).ok_or(&self.all[host]);
             let line = |(line, made)| Read {
                 host,
                 plane,

@@ -29,10 +29,18 @@ impl<T> Keyed<T> {
     }
 
     /// Where `id` is in `values`. It is past their end if there is no such id.
-    #[inline]
+    // Forced, as it runs for every event and stat: the "profiles" benchmarks.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn position(&self, id: i64) -> usize {
-        let found = self.small.get(id as usize);
-        *found.or_else(|| self.large.get(&id)).unwrap_or(&u32::MAX) as usize
+        match self.small.get(id as usize) {
+            Some(position) => *position as usize,
+            None => self.large_position(id),
+        }
+    }
+
+    #[inline(never)]
+    fn large_position(&self, id: i64) -> usize {
+        *self.large.get(&id).unwrap_or(&u32::MAX) as usize
     }
 
     #[inline]

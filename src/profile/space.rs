@@ -7,8 +7,8 @@ use crate::proto::{
     ProfilerXPlaneEventMetadataEntry, ProfilerXPlaneStatMetadataEntry, ProfilerXSpace,
     ProfilerXStat, ProfilerXStatMetadata,
 };
-use crate::tree::inspect;
-use crate::wire::Fault;
+use crate::tree::{Part, inspect_padded as inspect};
+use crate::wire::{Payload, Record, records};
 
 /// The numbers of the strings and submessages that are read here.
 mod field {
@@ -21,7 +21,6 @@ mod field {
     pub const STAT_METADATA: u32 = 5;
     pub const PLANE_STATS: u32 = 6;
     pub const EVENTS: u32 = 4;
-    pub const LINE_DISPLAY_NAME: u32 = 11;
     pub const KIND_DISPLAY_NAME: u32 = 4;
     pub const KIND_STATS: u32 = 5;
     pub const STR_VALUE: u32 = 5;
@@ -35,7 +34,7 @@ pub(super) struct Space<'a> {
 pub struct Plane<'a> {
     pub name: &'a str,
     /// Not checked yet: see [`Line::read`].
-    pub lines: Vec<&'a [u8]>,
+    pub lines: Vec<Part<'a>>,
     pub kinds: Keyed<Kind<'a>>,
     /// These are also the strings that stats refer to.
     pub stat_names: Keyed<&'a str>,
@@ -96,23 +95,24 @@ impl Value<'_> {
     }
 }
 
-fn text(checked: &[u8]) -> &str {
-    simdutf8::basic::from_utf8(checked).expect("a checked string")
+fn text(checked: Part<'_>) -> &str {
+    simdutf8::basic::from_utf8(checked.bytes()).expect("a checked string")
 }
 
 /// Whether the bytes are sound down to the lines, and have a plane of a host or a device.
 pub fn is_likely(bytes: &[u8]) -> bool {
     let mut found = false;
-    let mut names = |number, name: &[u8]| {
+    let mut names = |number, name: Part| {
+        let name = name.bytes();
         let is_known = name.starts_with(b"/host:") || name.starts_with(b"/device:");
         found |= number == field::NAME && is_known;
-        Ok(())
+        Some(())
     };
     // A large message of another type has far more records than a profile has planes.
-    let mut planes = crate::wire::records(bytes).take(16);
-    let is_plane = |record: crate::wire::Record| match record.payload {
-        crate::wire::Payload::Bytes(plane) if record.number == field::PLANES => {
-            inspect(plane, &mut names, |_: &ProfilerXPlane| ()).is_ok()
+    let mut planes = records(bytes).take(16);
+    let is_plane = |record: Record| match record.payload {
+        Payload::Bytes(plane) if record.number == field::PLANES => {
+            inspect(Part::new(plane), &mut names, |_: &ProfilerXPlane| ()).is_some()
         }
         _ => record.number <= field::HOSTNAMES,
     };
@@ -120,7 +120,7 @@ pub fn is_likely(bytes: &[u8]) -> bool {
 }
 
 impl<'a> Space<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Self, Fault> {
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let (mut hostname, mut planes) = (None, Vec::new());
         let parts = |number, part| {
             interrupt::check_at(planes.len());
@@ -129,15 +129,15 @@ impl<'a> Space<'a> {
                 field::HOSTNAMES => hostname = hostname.or(Some(text(part))),
                 _ => {}
             }
-            Ok(())
+            Some(())
         };
-        inspect(bytes, parts, |_: &ProfilerXSpace| ())?;
-        Ok(Self { hostname, planes })
+        inspect(Part::new(bytes), parts, |_: &ProfilerXSpace| ())?;
+        Some(Self { hostname, planes })
     }
 }
 
 impl<'a> Plane<'a> {
-    fn read(bytes: &'a [u8]) -> Result<Self, Fault> {
+    fn read(bytes: Part<'a>) -> Option<Self> {
         let (mut name, mut lines, mut stats) = ("", Vec::new(), Vec::new());
         let (mut kinds, mut stat_names) = (Vec::new(), Vec::new());
         let parts = |number, part| {
@@ -150,10 +150,10 @@ impl<'a> Plane<'a> {
                 field::PLANE_STATS => stats.push(Stat::read(part)?),
                 _ => {}
             }
-            Ok(())
+            Some(())
         };
         inspect(bytes, parts, |_: &ProfilerXPlane| ())?;
-        Ok(Self {
+        Some(Self {
             name,
             lines,
             kinds: Keyed::new(kinds),
@@ -179,7 +179,7 @@ impl<'a> Plane<'a> {
     }
 }
 
-fn read_kind(entry: &[u8]) -> Result<(i64, Kind<'_>), Fault> {
+fn read_kind(entry: Part<'_>) -> Option<(i64, Kind<'_>)> {
     let mut kind = Kind::default();
     let mut parts = |number, part| {
         match number {
@@ -188,40 +188,46 @@ fn read_kind(entry: &[u8]) -> Result<(i64, Kind<'_>), Fault> {
             field::KIND_STATS => kind.stats.push(Stat::read(part)?),
             _ => {}
         }
-        Ok(())
+        Some(())
     };
     let value = |_, value| inspect(value, &mut parts, |_: &ProfilerXEventMetadata| ());
     let id = inspect(entry, value, |entry: &ProfilerXPlaneEventMetadataEntry| {
         entry.key
     })?;
-    Ok((id, kind))
+    Some((id, kind))
 }
 
-fn read_stat_name(entry: &[u8]) -> Result<(i64, &str), Fault> {
+fn read_stat_name(entry: Part<'_>) -> Option<(i64, &str)> {
     let mut name = "";
     let mut parts = |number, part| {
         if number == field::NAME {
             name = text(part);
         }
-        Ok(())
+        Some(())
     };
     let value = |_, value| inspect(value, &mut parts, |_: &ProfilerXStatMetadata| ());
     let id = inspect(entry, value, |entry: &ProfilerXPlaneStatMetadataEntry| {
         entry.key
     })?;
-    Ok((id, name))
+    Some((id, name))
 }
 
 impl<'a> Stat<'a> {
-    #[inline(always)]
-    fn read(bytes: &'a [u8]) -> Result<Self, Fault> {
+    /// Out of line, since most stats are only checked.
+    #[inline(never)]
+    fn push(bytes: Part<'a>, stats: &mut Vec<Self>) -> Option<()> {
+        Self::read(bytes).map(|stat| stats.push(stat))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn read(bytes: Part<'a>) -> Option<Self> {
         let mut lent = Value::Unset;
-        let parts = |number, part| {
+        let parts = |number, part: Part<'a>| {
             lent = match number {
                 field::STR_VALUE => Value::Text(text(part)),
-                _ => Value::Bytes(part),
+                _ => Value::Bytes(part.bytes()),
             };
-            Ok(())
+            Some(())
         };
         let (id, number) = inspect(bytes, parts, |stat: &ProfilerXStat| {
             let number = (stat.uint64_value.map(Value::Uint))
@@ -232,35 +238,42 @@ impl<'a> Stat<'a> {
         })?;
         // A string that came after a number has cleared it.
         let value = number.unwrap_or(lent);
-        Ok(Self { id, value })
+        Some(Self { id, value })
     }
 }
 
 impl<'a> Line<'a> {
-    /// Checks a line, and gives `each` every event with its own stats.
+    /// Checks a line, and gives `each` every event, with those of its stats whose ids `wants` takes.
     #[inline]
-    pub fn read(bytes: &'a [u8], mut each: impl FnMut(Event, &[Stat<'a>])) -> Result<Self, Fault> {
+    pub fn read(
+        bytes: Part<'a>,
+        wants: impl Fn(i64) -> bool,
+        mut each: impl FnMut(Event, &[Stat<'a>]),
+    ) -> Option<Self> {
         let (mut name, mut display_name) = ("", "");
         let (mut stats, mut count) = (Vec::new(), 0);
-        let parts = |number, part| {
-            match number {
-                field::NAME => name = text(part),
-                field::LINE_DISPLAY_NAME => display_name = text(part),
-                _ => {
-                    debug_assert_eq!(number, field::EVENTS);
-                    count += 1;
-                    interrupt::check_at(count);
-                    stats.clear();
-                    let event = Event::read(part, &mut stats)?;
-                    each(event, &stats);
+        let (id, timestamp_ns) = inspect(
+            bytes,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |number, part| {
+                match number {
+                    field::EVENTS => {
+                        count += 1;
+                        if count % 4096 == 0 {
+                            interrupt::check();
+                        }
+                        stats.clear();
+                        let event = Event::read(part, &wants, &mut stats)?;
+                        each(event, &stats);
+                    }
+                    field::NAME => name = text(part),
+                    _ => display_name = text(part),
                 }
-            }
-            Ok(())
-        };
-        let (id, timestamp_ns) = inspect(bytes, parts, |line: &ProfilerXLine| {
-            (line.id, line.timestamp_ns)
-        })?;
-        Ok(Self {
+                Some(())
+            },
+            |line: &ProfilerXLine| (line.id, line.timestamp_ns),
+        )?;
+        Some(Self {
             id,
             name: if name.is_empty() { display_name } else { name },
             timestamp_ns,
@@ -269,13 +282,28 @@ impl<'a> Line<'a> {
 }
 
 impl Event {
-    #[inline(always)]
-    fn read<'a>(bytes: &'a [u8], stats: &mut Vec<Stat<'a>>) -> Result<Self, Fault> {
-        let parts = |_, stat| Stat::read(stat).map(|stat| stats.push(stat));
-        inspect(bytes, parts, |event: &ProfilerXEvent| Self {
-            kind: event.metadata_id,
-            offset_ps: (event.num_occurrences.is_none()).then(|| event.offset_ps.unwrap_or(0)),
-            duration_ps: event.duration_ps,
-        })
+    // Forced, here and above, so that what nobody wants is not decoded: the "profiles" benchmarks.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn read<'a>(
+        bytes: Part<'a>,
+        wants: impl Fn(i64) -> bool,
+        stats: &mut Vec<Stat<'a>>,
+    ) -> Option<Self> {
+        inspect(
+            bytes,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |_, part| {
+                let id = |stat: &ProfilerXStat| stat.metadata_id;
+                if wants(inspect(part, |_, _| Some(()), id)?) {
+                    Stat::push(part, stats)?;
+                }
+                Some(())
+            },
+            |event: &ProfilerXEvent| Self {
+                kind: event.metadata_id,
+                offset_ps: (event.num_occurrences.is_none()).then(|| event.offset_ps.unwrap_or(0)),
+                duration_ps: event.duration_ps,
+            },
+        )
     }
 }

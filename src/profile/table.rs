@@ -9,9 +9,9 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
 use super::cells::{Cells, Strings, stat_column};
-use super::{Hosts, Line, Plane, Value};
+use super::{Hosts, Line, Plane, Stat, Value};
 use crate::files::Failure;
-use crate::wire::Fault;
+use crate::tree::Part;
 use crate::{interrupt, threads};
 
 const COLUMNS: [&str; 6] = ["host", "plane", "line", "name", "start", "duration"];
@@ -146,38 +146,48 @@ impl<'a> Lookup<'a> {
     fn read(
         &self,
         plane: &Plane<'a>,
-        bytes: &'a [u8],
+        line: Part<'a>,
         stat_count: usize,
-    ) -> Result<(Line<'a>, Vec<Rows<'a>>), Fault> {
+    ) -> Option<(Line<'a>, Vec<Rows<'a>>)> {
         // Few events are shorter than this.
-        let fresh = || Rows::new((bytes.len() / 12).min(BATCH_ROWS), stat_count);
+        let fresh = || Rows::new((line.bytes().len() / 12).min(BATCH_ROWS), stat_count);
         let (mut full, mut rows) = (Vec::new(), fresh());
-        let line = Line::read(bytes, |event, stats| {
-            if rows.name.len() == BATCH_ROWS {
-                full.push(std::mem::replace(&mut rows, fresh()));
-            }
-            let (row, kind) = (rows.name.len(), plane.kinds.position(event.kind));
-            (rows.name).push(*self.names.get(kind).unwrap_or(&self.unnamed));
-            rows.start.push(event.offset_ps.unwrap_or(0));
-            if event.offset_ps.is_none() {
-                rows.untimed.push(row);
-            }
-            (rows.duration).push(event.duration_ps as f64 / PICOS_PER_MICROSECOND);
-            if stat_count == 0 {
-                return;
-            }
-            rows.stats.iter_mut().for_each(Cells::push_null);
-            for (column, value) in self.inherited.get(kind).into_iter().flatten() {
-                rows.stats[*column].set_last(plane, *value);
-            }
-            for stat in stats {
-                if let Some(column) = self.column(plane, stat.id) {
-                    rows.stats[column].set_last(plane, stat.value);
+        let line = Line::read(
+            line,
+            // Forced into the loop over events: the "profiles" benchmarks.
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |id| stat_count != 0 && self.column(plane, id).is_some(),
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |event, stats| {
+                if rows.name.len() == BATCH_ROWS {
+                    full.push(std::mem::replace(&mut rows, fresh()));
                 }
-            }
-        })?;
+                let kind = plane.kinds.position(event.kind);
+                if event.offset_ps.is_none() {
+                    rows.untimed.push(rows.name.len());
+                }
+                (rows.name).push(*self.names.get(kind).unwrap_or(&self.unnamed));
+                rows.start.push(event.offset_ps.unwrap_or(0));
+                (rows.duration).push(event.duration_ps as f64 / PICOS_PER_MICROSECOND);
+                if stat_count != 0 {
+                    self.add_stats(plane, kind, stats, &mut rows.stats);
+                }
+            },
+        )?;
         full.extend(Some(rows).filter(|rows| !rows.name.is_empty()));
-        Ok((line, full))
+        Some((line, full))
+    }
+
+    fn add_stats(&self, plane: &Plane<'a>, kind: usize, own: &[Stat<'a>], to: &mut [Cells<'a>]) {
+        to.iter_mut().for_each(Cells::push_null);
+        for (column, value) in self.inherited.get(kind).into_iter().flatten() {
+            to[*column].set_last(plane, *value);
+        }
+        for stat in own {
+            if let Some(column) = self.column(plane, stat.id) {
+                to[column].set_last(plane, stat.value);
+            }
+        }
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) use body::place;
 pub use body::{Body, Mut, Place, Ref};
 pub(crate) use codec::Codec;
 pub(crate) use codec::inspect::inspect;
+pub(crate) use codec::padded::{Part, inspect_padded};
 pub(crate) use codec::parallel::cores;
 pub use codec::validate::{Options, Refuse, examine, validate};
 pub use codec::{Described, EVERY_FIELD, InOrder, Step, decode, prost, with_decoded};

@@ -283,7 +283,7 @@ fn long_header(record: &[u8]) -> (usize, usize) {
 
 /// The low seven bits of each byte, end to end, up to the first byte that ends a varint.
 #[inline]
-pub(super) fn gather(word: u64) -> u64 {
+pub(crate) fn gather(word: u64) -> u64 {
     let ends = !word & HIGH_BITS;
     let own = word & (ends ^ ends.wrapping_sub(1));
     let pairs = own & 0x007f_007f_007f_007f | (own & 0x7f00_7f00_7f00_7f00) >> 1;

@@ -35,6 +35,16 @@ def test_self_time_leaves_out_only_the_ops_nested_directly_on_the_same_line():
     assert totals(CostGraph.load(space)) == {"a": 10, "b": 40, "c": 50, "d": 7}
 
 
+def test_a_long_line_may_end_with_the_op_that_contains_it_all():
+    space, plane = cases.host()
+    for start in range(0, 100_000, 10):
+        plane.event("one", "a:A", start, 5)
+        plane.event("one", "b:B", start + 1, 3)
+    assert totals(CostGraph.load(space)) == {"a": 20_000, "b": 30_000}
+    plane.event("one", "all:A", 0, 100_000)
+    assert totals(CostGraph.load(space)) == {"a": 20_000, "b": 30_000, "all": 50_000}
+
+
 @pytest.mark.parametrize("own", [1, 99])
 def test_an_op_on_a_cpu_lasts_until_its_end_event_on_any_thread(own):
     space, plane = cases.host()

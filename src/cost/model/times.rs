@@ -42,19 +42,21 @@ impl Times {
     pub fn of(graph: &Graph) -> Self {
         let trace = &graph.trace;
         let mut times = Self::default();
+        let mut counts = Vec::new();
         if graph.has_executions() {
-            times.count(graph);
+            counts = times.count(graph);
         }
         if graph.is_timed_by_trace() {
             let steps = trace.steps.len();
-            times.spread(graph, steps, trace.tick.into(), |step, add| {
+            times.spread(counts, steps, trace.tick.into(), |step, add| {
                 for track in trace.tracks_of(step) {
                     interrupt::check();
                     (track.executions.iter()).for_each(|run| add.work(run.node, track.work(run)));
                 }
             });
         } else if !trace.costs.is_empty() {
-            times.spread(graph, trace.costs.len(), MICROSECOND, |step, add| {
+            let counts = vec![u64::MAX; graph.len()];
+            times.spread(counts, trace.costs.len(), MICROSECOND, |step, add| {
                 let costs = graph.rows().zip(&trace.costs[step]);
                 costs.for_each(|(row, cost)| add.work(row, *cost));
             });
@@ -62,7 +64,8 @@ impl Times {
         times
     }
 
-    fn count(&mut self, graph: &Graph) {
+    /// Gives each node's number of executions.
+    fn count(&mut self, graph: &Graph) -> Vec<u64> {
         let trace = &graph.trace;
         self.totals = vec![Total::default(); graph.len()];
         for track in &trace.tracks {
@@ -73,6 +76,7 @@ impl Times {
                 total.work += Picos::from(track.work(execution));
             }
         }
+        let counts = self.totals.iter().map(|total| total.count).collect();
         for (total, row) in self.totals.iter_mut().zip(0..) {
             let borrowed = trace.borrowed.get(row).copied().unwrap_or(0);
             total.work = trace.picos(total.work + Picos::from(borrowed));
@@ -80,46 +84,72 @@ impl Times {
                 total.count = *runs;
             }
         }
+        counts
     }
 
     /// Keeps only the steps in which a node worked, since a long profile has many without it.
+    /// Those are at most its `counts`.
     fn spread(
         &mut self,
-        graph: &Graph,
+        counts: Vec<u64>,
         steps: usize,
         unit: Picos,
         read: impl Fn(usize, &mut StepSums),
     ) {
         let mut sums = StepSums {
-            work: vec![0; graph.len()],
+            work: vec![0; counts.len()],
             touched: Vec::new(),
         };
-        let mut samples = Vec::new();
+        // Each node's part of `samples`, as far as it is filled.
+        let mut room = 0;
+        let part = |count: u64| {
+            let start = room;
+            room += count.min(steps as u64) as usize;
+            start..start
+        };
+        let mut parts: Vec<_> = counts.into_iter().map(part).collect();
+        let mut samples = vec![0; room];
         for step in 0..steps {
             read(step, &mut sums);
-            let first = samples.len();
+            let mut all = 0;
             for row in sums.touched.drain(..) {
                 let work = std::mem::take(&mut sums.work[row as usize]);
-                samples.extend((work != 0).then_some((row, work)));
+                if work != 0 {
+                    let part = &mut parts[row as usize];
+                    samples[part.end] = work;
+                    part.end += 1;
+                    all += Picos::from(work);
+                }
             }
-            let work = samples[first..].iter().map(|(_, work)| Picos::from(*work));
-            self.step_work.push(work.sum::<Picos>() * unit);
+            self.step_work.push(all * unit);
         }
-        let mut samples = super::lists::Lists::grouped(graph.len(), samples);
-        let spread = |row| {
-            let range = samples.range(row);
-            let own = &mut samples.items[range];
-            own.sort_unstable();
-            let idle = steps - own.len();
-            let nth = |index: usize| index.checked_sub(idle).map_or(0, |index| own[index]);
-            let nth = |index| Picos::from(nth(index)) * unit;
-            Spread {
-                least: nth(0),
-                median: (nth((steps - 1) / 2) + nth(steps / 2)) / 2,
-                most: nth(steps - 1),
-            }
-        };
-        self.spreads = graph.rows().map(spread).collect();
+        let spread = |part| Spread::of(&mut samples[part], steps, unit);
+        self.spreads = parts.into_iter().map(spread).collect();
+    }
+}
+
+impl Spread {
+    /// The `steps` that have none of the `samples` count as zero, and as less than all of them.
+    fn of(samples: &mut [Ticks], steps: usize, unit: Picos) -> Self {
+        let idle = steps - samples.len();
+        let least = samples.iter().copied().min().filter(|_| idle == 0);
+        let most = samples.iter().copied().max();
+        let (mut lower, mut upper) = (None, None);
+        if let Some(middle) = (steps / 2).checked_sub(idle) {
+            let (before, sample, _) = samples.select_nth_unstable(middle);
+            upper = Some(*sample);
+            lower = if steps % 2 == 1 {
+                upper
+            } else {
+                before.iter().copied().max()
+            };
+        }
+        let picos = |sample: Option<Ticks>| Picos::from(sample.unwrap_or(0)) * unit;
+        Self {
+            least: picos(least),
+            median: (picos(lower) + picos(upper)) / 2,
+            most: picos(most),
+        }
     }
 }
 

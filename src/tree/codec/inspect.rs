@@ -1,6 +1,6 @@
 //! Validating and decoding in one pass, for input with millions of tiny messages.
 //!
-//! On a profile, validating first and decoding afterwards takes twice as long. Here the derived
+//! Validating first and decoding afterwards takes twice as long. Here the derived
 //! `merge_field` checks one level and keeps its numbers, and the caller is lent the rest.
 
 use std::mem::ManuallyDrop;
@@ -23,7 +23,7 @@ impl<'a, F: FnMut(u32, &'a [u8]) -> Result<(), Fault>> Parts<'a> for F {}
 /// Checks one level of a message, and lends `read` a struct in which only singular numbers are set.
 /// Strings, submessages and repeated numbers go to `parts` first. A field with another wire type is an error.
 ///
-/// This and the pass are inlined so that the struct lives in registers: see `benches/test_profiles.py`.
+/// This and the pass are inlined so that the struct lives in registers: the benchmarks of examples.
 #[inline(always)]
 pub fn inspect<'a, T: Described, R>(
     bytes: &'a [u8],
@@ -51,7 +51,7 @@ pub fn inspect<'a, T: Described, R>(
 /// Starts again from the top. The parts before `rest` have been given already.
 #[cold]
 #[inline(never)]
-fn inspect_any_order<'a, T: Described>(
+pub(super) fn inspect_any_order<'a, T: Described>(
     bytes: &'a [u8],
     rest: &[u8],
     parts: &mut dyn Parts<'a>,

@@ -4,6 +4,7 @@ mod canonical;
 mod decode;
 pub(super) mod inspect;
 mod locate;
+pub(super) mod padded;
 pub(super) mod parallel;
 mod pick;
 pub mod prost;

@@ -8,11 +8,12 @@ use foldhash::HashMap;
 
 use super::allocations::{Allocation, Allocator};
 use super::names::NamedOp;
+use super::nesting::Blocks;
 use super::rows::Rows;
 use crate::cost::model::trace::Ticks;
 use crate::cost::model::{NONE, Row};
 use crate::profile::{Event, Kind, Line, Plane, Stat, Value};
-use crate::wire::Fault;
+use crate::tree::Part;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hardware {
@@ -95,8 +96,8 @@ pub struct End {
 
 #[derive(Default)]
 pub struct Findings<'a> {
-    /// TensorFlow's ops on a host.
-    pub named: Vec<Ran>,
+    /// TensorFlow's ops on a host, with their self times: see [`Blocks`].
+    pub named: Vec<Vec<Ran>>,
     /// XLA's ops, and kernels.
     pub keyed: Vec<Ran>,
     pub keys: Vec<Key<'a>>,
@@ -139,7 +140,6 @@ macro_rules! marks {
 }
 
 marks! {
-    // On a host, one of the first three makes any event worth a look.
     StepNum = "step_num", HloOp = "hlo_op", CorrelationId = "correlation_id",
     HloModule = "hlo_module", ProgramId = "program_id", RunId = "run_id", TfOp = "tf_op",
     Name = "name", DeviceOrdinal = "device_ordinal", Producer = "_p", Consumer = "_c",
@@ -148,6 +148,8 @@ marks! {
     BytesReserved = "bytes_reserved", BytesAllocated = "bytes_allocated",
     AllocationBytes = "allocation_bytes"
 }
+
+const UNMARKED: u8 = u8::MAX;
 
 /// What all events of one kind are.
 #[derive(Clone, Copy)]
@@ -217,7 +219,14 @@ impl<'a> Marked<'_, 'a> {
 impl<'p, 'a> Reader<'p, 'a> {
     /// Gives a row on `device` to each of TensorFlow's ops on a host.
     pub fn new(plane: &'p Plane<'a>, is_alone: bool, device: &str, rows: &mut Rows<'a>) -> Self {
-        let mark = |name: &&str| MARKS.iter().position(|mark| mark == name);
+        // Half of TensorFlow's events have links, which only XLA's ops need.
+        let has_xla = plane.stat_names.values.contains(&"hlo_op");
+        let is_needed = |name: &str| has_xla || !matches!(name, "_p" | "_c");
+        let mark = |name: &&str| {
+            MARKS
+                .iter()
+                .position(|mark| mark == name && is_needed(name))
+        };
         let marks = plane.stat_names.values.iter().map(mark);
         let mut reader = Self {
             plane,
@@ -225,7 +234,7 @@ impl<'p, 'a> Reader<'p, 'a> {
             is_alone,
             roles: Vec::new(),
             marks: marks
-                .map(|mark| mark.map_or(u8::MAX, |mark| mark as u8))
+                .map(|mark| mark.map_or(UNMARKED, |mark| mark as u8))
                 .collect(),
             instructions: Vec::new(),
         };
@@ -262,10 +271,10 @@ impl<'p, 'a> Reader<'p, 'a> {
         Some(Role::Instruction(self.instructions.len() as u32 - 1))
     }
 
-    #[inline]
-    fn mark(&self, stat: &Stat) -> u8 {
-        let position = self.plane.stat_names.position(stat.id);
-        *self.marks.get(position).unwrap_or(&u8::MAX)
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn mark(&self, id: i64) -> u8 {
+        let position = self.plane.stat_names.position(id);
+        *self.marks.get(position).unwrap_or(&UNMARKED)
     }
 
     fn marked<'s>(&self, stats: &'s [Stat<'a>]) -> Marked<'s, 'a>
@@ -274,7 +283,7 @@ impl<'p, 'a> Reader<'p, 'a> {
     {
         let mut positions = [NONE; MARKS.len()];
         for (stat, position) in stats.iter().zip(0..) {
-            if let Some(slot) = positions.get_mut(usize::from(self.mark(stat))) {
+            if let Some(slot) = positions.get_mut(usize::from(self.mark(stat.id))) {
                 *slot = position;
             }
         }
@@ -285,22 +294,28 @@ impl<'p, 'a> Reader<'p, 'a> {
         }
     }
 
-    pub fn read(&self, bytes: &'a [u8]) -> Result<(Line<'a>, Findings<'a>), Fault> {
-        let mut found = Findings::default();
-        let line = Line::read(bytes, |event, stats| {
-            let role = self.roles.get(self.plane.kinds.position(event.kind));
-            let role = *role.unwrap_or(&Role::Other);
-            let is_notable = |stat| self.mark(stat) <= Mark::CorrelationId as u8;
-            match role {
-                Role::Op(row) => found.named.push(Ran::new(span_of(event), row, NONE)),
-                Role::TaskStart => found.task_start = Some(found.keyed.len()),
-                Role::Other if self.hardware == Hardware::Host && !stats.iter().any(is_notable) => {
+    pub fn read(&self, line: Part<'a>) -> Option<(Line<'a>, Findings<'a>)> {
+        let (mut found, mut named) = (Findings::default(), Blocks::default());
+        let is_host = self.hardware == Hardware::Host;
+        let line = Line::read(
+            line,
+            // Forced into the loop over events: the "profiles" benchmarks.
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |id| self.mark(id) != UNMARKED,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |event, stats| {
+                let role = self.roles.get(self.plane.kinds.position(event.kind));
+                match *role.unwrap_or(&Role::Other) {
+                    Role::Op(row) => named.push(Ran::new(span_of(event), row, NONE)),
+                    Role::TaskStart => found.task_start = Some(found.keyed.len()),
+                    Role::Other if is_host && stats.is_empty() => {}
+                    role => self.look_at(role, span_of(event), stats, &mut found),
                 }
-                _ => self.look_at(role, span_of(event), stats, &mut found),
-            }
-        })?;
+            },
+        )?;
+        found.named = named.finish();
         found.keep_own(self.hardware, &line);
-        Ok((line, found))
+        Some((line, found))
     }
 
     /// Out of line, so that the loop over the commonest events stays small.
@@ -441,7 +456,7 @@ impl<'a> Findings<'a> {
     pub fn shift(&mut self, hardware: Hardware, by: Ticks) {
         let pair = |start: &mut Ticks, end: &mut Ticks| (*start, *end) = (*start + by, *end + by);
         (self.keyed.iter_mut()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
-        (self.named.iter_mut()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
+        (self.named.iter_mut().flatten()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
         let spans = (self.runs.iter_mut()).chain(self.starts.iter_mut().map(|(span, _)| span));
         spans.for_each(|span| pair(&mut span.start, &mut span.end));
         (self.markers.iter_mut()).for_each(|marker| pair(&mut marker.start, &mut marker.end));

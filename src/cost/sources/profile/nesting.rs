@@ -37,6 +37,55 @@ pub fn deduct_nested(line: &mut [Ran]) {
     }
 }
 
+/// The ops of one line, in blocks that no op spans. Each gets its self times while it is in the
+/// cache, and is freed as soon as it has been copied into tracks.
+#[derive(Default)]
+pub struct Blocks {
+    full: Vec<Vec<Ran>>,
+    open: Vec<Ran>,
+    /// The latest end so far, and the latest in `full`.
+    latest: Ticks,
+    settled: Option<Ticks>,
+    /// Whether an op came that belongs in an earlier block.
+    is_unsorted: bool,
+}
+
+impl Blocks {
+    const LEN: usize = 8000;
+
+    #[inline]
+    pub fn push(&mut self, ran: Ran) {
+        if self.open.len() >= Self::LEN && ran.start >= self.latest {
+            self.close();
+        }
+        self.is_unsorted |= Some(ran.start) < self.settled;
+        self.latest = self.latest.max(ran.end);
+        self.open.push(ran);
+    }
+
+    #[inline(never)]
+    fn close(&mut self) {
+        deduct_nested(&mut self.open);
+        let next = Vec::with_capacity(Self::LEN.next_power_of_two());
+        self.full.push(std::mem::replace(&mut self.open, next));
+        self.settled = Some(self.latest);
+    }
+
+    pub fn finish(mut self) -> Vec<Vec<Ran>> {
+        if self.is_unsorted {
+            let earlier = self.full.drain(..).flatten();
+            self.open.extend(earlier.map(|ran| Ran {
+                work: ran.end - ran.start,
+                ..ran
+            }));
+        }
+        deduct_nested(&mut self.open);
+        self.full
+            .extend(Some(self.open).filter(|ops| !ops.is_empty()));
+        self.full
+    }
+}
+
 /// The time that some ops cover, on any number of threads.
 struct Cover {
     /// Disjoint and in order, each with the time that those before it cover.
@@ -169,8 +218,10 @@ pub fn unwrap_programs(
     }
     let all = on_cpu(host).flat_map(|thread| &thread.found.keyed);
     let (cover, mut wrappers) = (Cover::new(all.map(span).collect()), HashSet::default());
-    for thread in on_cpu(host) {
-        let (named, keyed) = (&mut thread.found.named, &thread.found.keyed);
+    let blocks = on_cpu(host).flat_map(|Thread { found, .. }| {
+        (found.named.iter_mut()).zip(std::iter::repeat(&found.keyed))
+    });
+    for (named, keyed) in blocks {
         for index in 0..named.len() {
             interrupt::check_at(index);
             // A program starts on the thread of the innermost op around it.

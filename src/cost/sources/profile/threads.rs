@@ -37,11 +37,10 @@ pub fn read<'a>(hosts: &Hosts<'a>, rows: &mut Rows<'a>) -> Result<Vec<Thread<'a>
     }
     let lines = hosts.read_lines(|host, plane, bytes| {
         let (line, mut found) = readers[host][plane].read(bytes)?;
-        deduct_nested(&mut found.named);
         if Hardware::of(&hosts.all[host].planes[plane]) == Hardware::Tpu {
             deduct_nested(&mut found.keyed);
         }
-        Ok((line, found))
+        Some((line, found))
     })?;
     Ok(crate::threads::map(
         lines.into_iter(),

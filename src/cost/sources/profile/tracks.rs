@@ -32,8 +32,8 @@ fn widen(step: &mut Step, start: Ticks, end: Ticks) {
 /// What turns one thread's executions into tracks.
 struct Job<'j> {
     lane: u32,
-    /// On a GPU the first is empty, and `continues` is of the second.
-    lists: [Vec<Ran>; 2],
+    /// A GPU has only one, which `continues` is of.
+    lists: Vec<Vec<Ran>>,
     continues: Vec<bool>,
     markers: &'j Markers,
     of_cues: Vec<Option<u32>>,
@@ -58,7 +58,7 @@ pub fn trace(
     for ((host, markers), of_cues) in by_host().zip(&mut markers).zip(&mut of_cues) {
         let all = host
             .iter()
-            .flat_map(|own| own.found.named.iter().chain(&own.found.keyed));
+            .flat_map(|own| own.found.named.iter().flatten().chain(&own.found.keyed));
         let is_cued = of_cues.iter().flatten().flatten().any(|step| *step != NONE);
         if !is_cued && all.into_iter().all(|ran| markers.at(ran.start).0 == NONE) {
             markers.0.clear();
@@ -108,7 +108,8 @@ pub fn trace(
     let (mut threads, mut lanes, mut jobs) = (threads.into_iter(), Vec::new(), Vec::new());
     for (((count, steps, outside), markers), of_cues) in plans.iter().zip(&markers).zip(of_cues) {
         for (thread, of_cues) in threads.by_ref().take(*count).zip(of_cues) {
-            let lists = [thread.found.named, thread.found.keyed];
+            let mut lists = thread.found.named;
+            lists.push(thread.found.keyed);
             if lists.iter().all(Vec::is_empty) {
                 continue;
             }
@@ -176,9 +177,9 @@ fn put_in_order(shared: &[Shared], tracks: &mut [Track]) -> (Vec<Step>, Vec<Opti
 
 impl Job<'_> {
     /// A track for each row of executions in one step, with the time that it spans.
-    fn tracks(self) -> Vec<(Track, Step)> {
+    fn tracks(mut self) -> Vec<(Track, Step)> {
         let mut tracks = Vec::new();
-        for list in &self.lists {
+        for list in std::mem::take(&mut self.lists) {
             let mut rest = list.as_slice();
             while let Some(first) = rest.first() {
                 crate::interrupt::check_at(tracks.len());
