@@ -60,8 +60,9 @@ fn analyse(graph: &Graph) {
         let _ = graph.peak_memory(Some(&backwards));
         let _ = graph.peak_memory(Some(&memory.schedule));
     }
-    let saved = graph.to_message().expect("a small graph");
-    validate(CostGraphDef::descriptor(), &saved, Options::default()).expect("our own message");
+    if let Ok(saved) = graph.to_message() {
+        validate(CostGraphDef::descriptor(), &saved, Options::default()).expect("our own message");
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -158,6 +158,17 @@ def test_the_memory_gate_refuses_to_pass_what_it_cannot_see(saved):
     assert "sizes" in failure("diff", trace, trace, "--fail-memory-over", 5)
 
 
+def test_without_sizes_the_memory_gate_compares_recorded_peaks(saved):
+    used = [[{"allocation_records": [{"alloc_bytes": size}]}] for size in (100, 120)]
+    paths = [
+        saved(stats(ran("a", 1, 5, memory=own)), f"{index}.pb") for index, own in enumerate(used)
+    ]
+    assert [run("diff", *paths, "--fail-memory-over", limit).returncode for limit in (19, 20)] == [
+        1,
+        0,
+    ]
+
+
 def test_a_long_name_with_many_faults_is_written_whole_once(saved):
     path = saved(message(node("x" * 4000, 1, after=range(7, 1007))))
     written = run("cost", path, "--json").stdout

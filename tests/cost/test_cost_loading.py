@@ -175,6 +175,7 @@ def test_a_directory_a_glob_and_a_list_are_steps_in_the_order_of_their_numbers(t
         ([stats(ran("a", 1, 1)), stats(ran("b", 1, 1))], "no step of their program"),
         ([message(node("a")), message(node("b"))], "no step of their program"),
         ([stats(ran("a", 1, 1)), message(node("a"))], "no trace"),
+        ([WARM, tfcodec.load(WARM).cost_graph], "no trace"),
     ],
 )
 def test_runs_that_are_not_steps_of_one_program_are_refused(steps, reason):

@@ -146,6 +146,57 @@ def test_the_graph_of_another_program_is_a_fault_and_gives_no_path():
         loaded.critical_path()
 
 
+def test_labels_do_not_hide_that_a_graph_is_another_programs():
+    loaded = CostGraph.load(
+        tfcodec.load(WARM).step_stats, graph=tfcodec.GraphDef(node=[{"name": "x"}])
+    )
+    assert (loaded.matched, [fault.kind for fault in loaded.check()]) == (0, ["unmatched_time"])
+    with pytest.raises(CostGraphError, match="graph="):
+        loaded.to_message()
+
+
+def test_a_cost_graph_that_lacks_the_traced_nodes_gives_only_its_own_path():
+    loaded = traced([node("a", 7)], ran("a", 1, 1), ran("other", 2, 99))
+    with pytest.raises(CostGraphError, match=r"1\.0% of the traced time"):
+        loaded.critical_path()
+    assert loaded.critical_path("compute_cost").cost == 7
+
+
+def test_a_function_that_was_not_inlined_counts_once():
+    entries = [
+        ran("x", 1, 2, "x = Const()"),
+        ran("arg", 11, 1, "arg = _Arg()"),
+        ran("product", 12, 80, "product = MatMul(arg, arg)"),
+        ran("beside", 20, 5, "beside = Relu(x)"),
+        ran("call", 10, 90, "call = StatefulPartitionedCall(x)"),
+    ]
+    for loaded in (
+        CostGraph.load(stats(*entries)),
+        traced([node("x"), node("beside", after=["x"]), node("call", after=["x"])], *entries),
+    ):
+        assert times(loaded) == {"x": 2, "beside": 5, "call": 90}
+        assert loaded.critical_path().cost == 92
+    assert times(CostGraph.load(stats(*entries)), "total_time")["product"] == 80
+
+
+def test_a_graphs_devices_on_which_nothing_ran_hold_no_memory():
+    unplaced = tfcodec.load(WARM).partition_graphs[0]
+    unplaced.node.add(name="saver", op="Save", input=["conv0/Relu"], device="/device:CPU:0")
+    assert list(CostGraph.load(tfcodec.load(WARM).step_stats, graph=unplaced).peak_memory()) == [
+        CPU
+    ]
+
+
+def test_a_branch_that_runs_every_other_step_counts_in_the_least_time():
+    def steps(length):
+        return CostGraph.load(
+            [stats(ran("a", 1, 1), ran("bc"[step % 2], 2, length)) for step in range(6)]
+        )
+
+    diff = steps(100).diff(steps(900))
+    assert (diff.least_before, diff.least_after) == (101, 901)
+
+
 def test_the_empty_device_of_source_is_no_device():
     loaded = CostGraph.load(WARM)
     assert loaded.top(group="device") == [(CPU, loaded.top().total, len(loaded) - 2)]
@@ -268,6 +319,18 @@ def test_times_at_the_limits_keep_the_path_within_the_step(field, value):
     )
     assert 0 <= loaded.critical_path().cost <= loaded.step_time
     assert min(loaded.critical_path().slack.values()) == 0
+
+
+@isolated(seconds=30)
+def test_many_nodes_on_both_sides_of_one_that_did_not_run_cost_linear_time():
+    count = 30_000
+    first = [
+        node(f"a{row}", after=["const", f"a{row - 1}"][: 1 + bool(row)]) for row in range(count)
+    ]
+    second = [node(f"b{row}", after=["hub"]) for row in range(count)]
+    nodes = [*first, *second, node("const"), node("hub", after=range(count))]
+    entries = [ran(name, start, 1) for start, (name, *_) in enumerate(first + second)]
+    assert traced(nodes, *entries).critical_path().cost == count + 1
 
 
 @isolated(seconds=30)

@@ -50,11 +50,10 @@ class CostGraph(Displayed):
         self._graph = analysis
         # `cached_property` takes a lock, which a forked child could wait on for ever.
         self._tables: dict[str, Table] = {}
-        run = analysis.run
-        self.tag: str | None = run[0] if run else None
+        self.tag: str | None = analysis.tag
         """The tag of the run, if it came from an event file."""
-        self.step: int | None = run[1] if run else None
-        """The step of the run, if it came from an event file."""
+        self.step: int | None = analysis.step
+        """The step of that run, or the one that was picked of a profile."""
 
     @classmethod
     def load(
@@ -239,11 +238,13 @@ class CostGraph(Displayed):
             notes.append(
                 "Times are predicted by Grappler, not measured."
                 if timing == "predicted"
-                else "Times are each node's maximum over a whole session, warm-up included, "
-                "and no one step's."
+                else "Times are compute_cost, which TensorFlow writes as each node's maximum over "
+                "a whole session, warm-up included."
             )
         if self.tag is not None:
             notes.append(f"From the run {self.tag!r} at step {self.step}.")
+        elif self.step is not None:
+            notes.append(f"Of the profile, only step {self.step}.")
         if (matched := self.matched) is not None and (matched < 1 or self.total_cost is None):
             notes.append(f"{int(matched * 1000) / 10}% of the time found its node in the graph.")
         return [Section(f"Cost graph: {title}", notes=notes)]

@@ -175,8 +175,8 @@ class DevicePeak(Displayed):
         device = self.device or NO_DEVICE
         if self.peak is None:
             note = (
-                "No allocations were recorded, and an estimate needs sizes and edges. On CPU, "
-                "TensorFlow's profiler records them only with TF_CPU_ALLOCATOR_USE_BFC=true."
+                "No allocations were recorded, and an estimate needs sizes and edges. (In a "
+                "profile, TensorFlow's on CPU take TF_CPU_ALLOCATOR_USE_BFC=true.)"
             )
             return [Section(f"Peak memory: unknown on {device}", notes=[note])]
         rows = (
@@ -191,9 +191,9 @@ class DevicePeak(Displayed):
         if self.node is not None:
             scratch = f", which has {size(self.temporary)} of scratch memory"
             notes.append(f"The peak is at {self.node}{scratch if self.temporary else ''}.")
-        if self.measured:
+        if self.measured and self.timeline:
             notes.append(f"Recorded allocations hold {size(self.peak - self.persistent)} of it.")
-        elif self.persistent:
+        elif self.persistent and not self.measured:
             notes.append(f"What outlives a step, such as variables, takes {size(self.persistent)}.")
         uncounted = [
             f"{counted(count, noun)} of unknown size"
@@ -338,6 +338,8 @@ class CostDiff(Displayed):
             ]
             if spread
         ]
+        if min(self.steps_before, self.steps_after) == 1 < max(self.steps_before, self.steps_after):
+            notes.append("The least of several steps is below one step's: give both sides as many.")
         if self.memory_before is None or self.memory_after is None:
             notes.append("Memory is unknown, for want of sizes.")
         else:

@@ -91,6 +91,12 @@ def _export(graph: tfcodec.CostGraph, arguments: argparse.Namespace) -> None:
         _output.write(graph.to_message().SerializeToString())
     elif arguments.save is not None:
         tfcodec.save(graph.to_message(), arguments.save)
+        if graph._graph.edge_count() is None and not _uses_stdout(arguments):
+            _output.write("The saved graph has times but no edges: give --graph for those.\n")
+
+
+def _uses_stdout(arguments: argparse.Namespace) -> bool:
+    return arguments.json or "-" in (arguments.html, arguments.trace)
 
 
 def _print(summary: Summary, as_json: bool, in_tables: bool) -> None:

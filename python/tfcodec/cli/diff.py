@@ -14,7 +14,7 @@ from tfcodec.cli._cost import arguments as choice
 if TYPE_CHECKING:
     from decimal import Decimal
 
-    from tfcodec import CostDiff
+    from tfcodec import CostDiff, CostGraph
 
 GREW = 1
 
@@ -78,8 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
             graphs.append(choice.load([name], arguments.graph, tag, step))
         progress.step("Comparing")
         diff = graphs[0].diff(graphs[1], arguments.by)
-    if arguments.fail_memory_over is not None and None in (diff.memory_before, diff.memory_after):
-        raise _input.CommandError("--fail-memory-over needs sizes, which a side does not have")
+    memory = None if arguments.fail_memory_over is None else _memory(diff, graphs)
     if arguments.json:
         runs = [{"tag": graph.tag, "step": graph.step} for graph in graphs]
         _output.write_json({"runs": runs, **_json(diff, arguments.top)})
@@ -89,12 +88,26 @@ def run(arguments: argparse.Namespace) -> int:
             for side, graph in zip("AB", graphs, strict=True)
             if graph.tag is not None
         ]
-        _output.write_sections(chosen + diff._sections(arguments.top or 10))
+        notes = dict.fromkeys(note for graph in graphs for note in graph._graph.notes)
+        _output.write_sections(
+            chosen + [Section(note) for note in notes] + diff._sections(arguments.top or 10)
+        )
     verdicts = [
-        _grew("time", diff.least_before, diff.least_after, arguments.fail_over),
-        _grew("memory", diff.memory_before, diff.memory_after, arguments.fail_memory_over),
+        _grew("the sum of least times", diff.least_before, diff.least_after, arguments.fail_over),
+        memory and _grew(*memory, arguments.fail_memory_over),
     ]
     return GREW if any(verdicts) else 0
+
+
+def _memory(diff: CostDiff, graphs: list[CostGraph]) -> tuple[str, int, int]:
+    """What the gate on memory compares: the sums of sizes, or without those the recorded peaks."""
+    if diff.memory_before is not None and diff.memory_after is not None:
+        return "memory", diff.memory_before, diff.memory_after
+    peaks = [graph.peak_memory() for graph in graphs]
+    if not all(side.measured for side in peaks):
+        raise _input.CommandError("--fail-memory-over needs sizes or allocations on both sides")
+    before, after = (sum(device.peak or 0 for device in side.devices) for side in peaks)
+    return "peak memory", before, after
 
 
 def _grew(what: str, before: float | None, after: float | None, limit: Decimal | None) -> bool:
@@ -114,10 +127,13 @@ def _grew(what: str, before: float | None, after: float | None, limit: Decimal |
 
 def _json(diff: CostDiff, limit: int | None) -> dict[str, Any]:
     from tfcodec._cost.records import Rows
+    from tfcodec._cost.results import growth
     from tfcodec.cli._cost.summary import UNITS, dicts
 
+    least = growth(diff.least_before or 0, diff.least_after or 0)
     return {
         "units": UNITS,
+        "least_growth_percent": least if math.isfinite(least) else None,
         "growth_percent": diff.growth if math.isfinite(diff.growth) else None,
         **{
             key: dicts(value[:limit]) if isinstance(value, Rows) else value

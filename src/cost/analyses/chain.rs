@@ -49,6 +49,10 @@ impl<'a> Chains<'a> {
                     .for_each(|kernel| has_kernels[kernel.node as usize] = true);
             }
         }
+        let outside = &graph.wiring().outside;
+        if !outside.is_empty() {
+            timed.retain(|timed| outside.get(timed.node as usize) != Some(&true));
+        }
         sort(&mut timed);
         Self {
             graph,
@@ -93,11 +97,13 @@ impl<'a> Chains<'a> {
 
     /// For each execution, the weight of the heaviest chain that ends with it, and the one before.
     fn sweep(&self, timed: &[Timed], inward: &Lists<Row>, outward: &Lists<Row>) -> Vec<Chain> {
+        let (nodes, onward) = states(timed, inward, &self.has_kernels);
         let mut sweep = Sweep {
             timed,
             inward,
             outward,
-            nodes: states(timed, inward, &self.has_kernels),
+            onward,
+            nodes,
             links: vec![NO_CHAIN; timed.len()],
             pending: Vec::new(),
             stack: Vec::new(),
@@ -174,7 +180,8 @@ struct State {
     is_pending: bool,
 }
 
-fn states(timed: &[Timed], inward: &Lists<Row>, has_kernels: &[bool]) -> Vec<State> {
+/// Also gives the gaps that each node leads to.
+fn states(timed: &[Timed], inward: &Lists<Row>, has_kernels: &[bool]) -> (Vec<State>, Lists<Row>) {
     let state = |has_kernels: &bool| State {
         best: NO_CHAIN,
         instant: NONE,
@@ -192,9 +199,13 @@ fn states(timed: &[Timed], inward: &Lists<Row>, has_kernels: &[bool]) -> Vec<Sta
         .map(|timed| timed.node)
         .filter(is_first)
         .collect();
+    let mut onward = Vec::new();
     while let Some(row) = open.pop() {
         for &source in inward.of(row) {
-            nodes[source as usize].feeds_gap |= !ran[row as usize];
+            if !ran[row as usize] {
+                nodes[source as usize].feeds_gap = true;
+                onward.push((source, row));
+            }
             if !ran[source as usize] {
                 nodes[row as usize].follows_gap = true;
                 if !std::mem::replace(&mut nodes[source as usize].is_gap, true) {
@@ -203,13 +214,15 @@ fn states(timed: &[Timed], inward: &Lists<Row>, has_kernels: &[bool]) -> Vec<Sta
             }
         }
     }
-    nodes
+    (nodes, Lists::grouped(ran.len(), onward))
 }
 
 struct Sweep<'a> {
     timed: &'a [Timed],
     inward: &'a Lists<Row>,
     outward: &'a Lists<Row>,
+    /// The part of `outward` that leads to gaps.
+    onward: Lists<Row>,
     nodes: Vec<State>,
     /// For each execution, the weight with it, and the execution before it.
     links: Vec<Chain>,
@@ -224,7 +237,7 @@ impl Sweep<'_> {
         let Timed { node, work, .. } = self.timed[index];
         let state = self.nodes[node as usize];
         if state.follows_gap && !self.pending.is_empty() {
-            self.pass_on();
+            self.pass_on(false);
         }
         let own = if state.has_kernels {
             state.best
@@ -266,14 +279,19 @@ impl Sweep<'_> {
                 self.nodes[row as usize].instant = index as u32;
                 self.pending.push(row);
             }
-            self.pass_on();
+            self.pass_on(true);
             group.for_each(|index| self.nodes[self.timed[index].node as usize].instant = NONE);
         }
     }
 
     /// Carries chains through gaps and the present instant. The heaviest go first, so that each
     /// node is reached once.
-    fn pass_on(&mut self) {
+    fn pass_on(&mut self, in_instant: bool) {
+        let targets = if in_instant {
+            self.outward
+        } else {
+            &self.onward
+        };
         let nodes = &mut self.nodes;
         (self.pending).sort_unstable_by_key(|row| nodes[*row as usize].best.weight);
         while let Some(first) = self.pending.pop() {
@@ -281,7 +299,7 @@ impl Sweep<'_> {
             self.stack.push(first);
             while let Some(row) = self.stack.pop() {
                 let chain = nodes[row as usize].best;
-                for &target in self.outward.of(row) {
+                for &target in targets.of(row) {
                     let state = &mut nodes[target as usize];
                     let mut reaching = chain;
                     match self.links.get_mut(state.instant as usize) {

@@ -65,8 +65,14 @@ impl Graph {
         }
         // Aliases count on both sides or on neither, or every one would look like a change.
         let trust_aliases = both.iter().all(|graph| !graph.links().has_false_aliases);
-        let old = Side::of(self, clock, trust_aliases)?;
-        let new = Side::of(later, clock, trust_aliases)?;
+        // So does the memory that only a cost graph states.
+        let footprint =
+            |graph: &Self, row| match both.iter().all(|graph| graph.nodes.figures.is_some()) {
+                true => graph.footprint(row, trust_aliases),
+                false => graph.output_bytes(row, trust_aliases),
+            };
+        let old = Side::of(self, clock, footprint)?;
+        let new = Side::of(later, clock, footprint)?;
         let has_sizes = old.totals.memory.is_some() && new.totals.memory.is_some();
         let (mut added, mut moved) = (Vec::new(), Vec::new());
         let (mut time, mut memory) = (Vec::new(), Vec::new());
@@ -117,13 +123,17 @@ impl Graph {
 }
 
 impl<'a> Side<'a> {
-    fn of(graph: &'a Graph, clock: Clock, trust_aliases: bool) -> Result<Self, Error> {
+    fn of(
+        graph: &'a Graph,
+        clock: Clock,
+        footprint: impl Fn(&Graph, Row) -> i128,
+    ) -> Result<Self, Error> {
         let timing = graph.timing_of(clock)?;
         let (mut time, mut memory) = (vec![0; graph.len()], vec![0; graph.len()]);
         for row in graph.rows() {
             let first = graph.first_of(row) as usize;
             time[first] += graph.cost(row, clock);
-            memory[first] += graph.footprint(row, trust_aliases);
+            memory[first] += footprint(graph, row);
         }
         let sum = time.iter().sum();
         let steps = match clock {

@@ -40,7 +40,8 @@ impl Graph {
         let mut is_real = self.real_devices().into_iter();
         devices.retain(|device| {
             let has_memory = !device.row.is_some_and(|row| self.is_in_channel(row));
-            (is_real.next() == Some(true) && has_memory) || device.peak > Some(0)
+            (is_real.next() == Some(true) && has_memory)
+                || (device.peak > Some(0) && self.nodes.figures.is_some())
         });
         devices.sort_by(|a, b| a.device.cmp(&b.device));
         for device in &mut devices {

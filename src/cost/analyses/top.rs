@@ -113,6 +113,10 @@ impl Graph {
             Measure::TotalTime | Measure::Executions if self.has_executions() => Ok(()),
             Measure::TotalTime | Measure::Executions => Err(Error::NotRecorded("step stats")),
             Measure::OutputBytes if self.has_sizes() => Ok(()),
+            Measure::OutputBytes => Err(Error::unusable(
+                &Default::default(),
+                "this source has no sizes of outputs",
+            )),
             _ => self.timing_of(Clock::ComputeCost).map(drop),
         }
     }

@@ -4,6 +4,7 @@ use crate::cost::model::links::EdgeKind;
 use crate::cost::model::names::is_named_after;
 use crate::cost::model::wiring::Output;
 use crate::cost::model::{Clock, Graph, MICROSECOND, NONE, Row};
+use crate::cost::{Error, Fault, FaultKind};
 use crate::interrupt;
 use crate::proto::{
     CostGraphDef, CostGraphDefNode, CostGraphDefNodeInputInfo, CostGraphDefNodeOutputInfo,
@@ -11,7 +12,6 @@ use crate::proto::{
 use crate::reflect::Draft;
 use crate::schema::{Field, MessageType};
 use crate::tree::Described;
-use crate::wire::EncodeError;
 
 /// An output that is read but not listed is added, if it is no further on than this.
 const MOST_ADDED: i32 = 1 << 12;
@@ -24,7 +24,10 @@ struct Dependency {
 
 impl Graph {
     /// Ids are rows. A transfer is a control edge, so tools that do not pair Sends still see it.
-    pub fn to_message(&self) -> Result<Vec<u8>, EncodeError> {
+    pub fn to_message(&self) -> Result<Vec<u8>, Error> {
+        let faults = self.links().faults.iter();
+        let is_unmatched = |fault: &&Fault| fault.kind == FaultKind::UnmatchedTime;
+        self.refuse("the saved graph", faults.filter(is_unmatched))?;
         let mut output_counts: Vec<_> = (self.rows())
             .map(|row| self.wiring().outputs.range(row).len())
             .collect();
@@ -40,7 +43,8 @@ impl Graph {
             self.write_node(&mut draft, row, output_counts[row as usize]);
             draft.close(mark);
         }
-        draft.finish(CostGraphDef::descriptor(), true)
+        let message = draft.finish(CostGraphDef::descriptor(), true);
+        message.map_err(|error| Error::unusable(&Default::default(), error))
     }
 
     fn dependencies(&self, row: Row) -> impl Iterator<Item = Dependency> {

@@ -65,7 +65,8 @@ impl Fault {
     }
 
     pub fn message(&self, graph: &Graph) -> String {
-        let (node, number) = (Quoted(graph.name(self.rows[0])), self.number);
+        let (node, number) = (self.rows.first(), self.number);
+        let node = Quoted(node.map_or("", |row| graph.name(*row)));
         let other = self.rows.get(1).map(|row| Quoted(graph.name(*row)));
         let all = || {
             let names = self.rows.iter().map(|row| Quoted(graph.name(*row)));
@@ -102,6 +103,11 @@ impl Fault {
             (FaultKind::Cycle, _) => format!(
                 "a cycle joins {}; if it is a while loop, load the whole RunMetadata, whose op types show that",
                 all()
+            ),
+            (FaultKind::UnmatchedTime, _) if self.rows.is_empty() => format!(
+                "only {:.1}% of the traced time found its node in the cost graph; \
+                 load the step_stats alone",
+                number as f64 / 10.0
             ),
             (FaultKind::UnmatchedTime, _) => format!(
                 "only {:.1}% of the time found its node in the graph, which lacks {}; \

@@ -142,7 +142,13 @@ impl Graph {
         self.require_edges(analysis)?;
         let faults = self.links().faults.iter().chain(&self.order().faults);
         let spoils = |fault: &&Fault| fault.kind.hides_order() || Some(fault.kind) == also;
-        self.refuse(analysis, faults.filter(spoils))?;
+        // A cost graph is whole in itself, whatever its trace has besides.
+        let is_traces =
+            |fault: &&Fault| fault.kind == FaultKind::UnmatchedTime && self.nodes.figures.is_some();
+        self.refuse(
+            analysis,
+            faults.filter(spoils).filter(|fault| !is_traces(fault)),
+        )?;
         Ok(&self.order().rows)
     }
 

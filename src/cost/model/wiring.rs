@@ -61,6 +61,8 @@ pub struct Wiring {
     pub missing: Option<&'static str>,
     /// The share of the traced time that found its node in the graph.
     pub matched: Option<f64>,
+    /// The nodes that are no part of the program, such as an input pipeline's, and so on no path.
+    pub outside: Vec<bool>,
     pub faults: Vec<Fault>,
 }
 
@@ -86,13 +88,16 @@ impl Wiring {
         let unmatched: i128 = lost.iter().map(|(time, _)| -time).sum();
         let matched = 1.0 - unmatched as f64 / total.max(1) as f64;
         self.matched = Some(matched);
-        if matched < LEAST_MATCHED {
-            lost.sort_unstable();
-            let rows: Vec<_> = lost.iter().map(|(_, row)| *row).collect();
-            let per_mille = (matched * 1000.0) as i64;
-            (self.faults).push(Fault::new(FaultKind::UnmatchedTime, rows, per_mille));
-        }
+        lost.sort_unstable();
+        let rows = lost.iter().map(|(_, row)| *row).collect();
+        self.faults.extend(unmatched_time(matched, rows));
     }
+}
+
+/// The fault of a graph that has too little of the traced time. `rows` are the nodes that it lacks.
+pub fn unmatched_time(matched: f64, rows: Vec<Row>) -> Option<Fault> {
+    let per_mille = (matched * 1000.0) as i64;
+    (matched < LEAST_MATCHED).then(|| Fault::new(FaultKind::UnmatchedTime, rows, per_mille))
 }
 
 /// A [`Wiring`] between rows, filled in any order of nodes. A node's own inputs and outputs must

@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 
+use super::calls;
 use super::definitions::Definitions;
 use super::executions::Joiner;
 use super::labels::{Call, maker_of};
@@ -79,9 +80,18 @@ pub fn wiring(
     if true_aliases == Some(true) {
         find_aliases(&mut wiring, &ids);
     }
+    if let Some(calls) = calls::find(nodes) {
+        calls::discount_bodies(&mut joiner.trace, &wiring, &calls, &definitions.defined);
+    }
+    let defined = definitions.defined.clone();
     Box::new(move |graph| {
         let mut wiring = wiring.clone();
-        if wiring.missing.is_none() {
+        if !defined.is_empty() {
+            wiring.match_time(graph, |row| Some(defined.get(row as usize) == Some(&true)));
+        }
+        // Labels make up for what Grappler changed in a graph, but not for another program's.
+        if wiring.missing.is_none() && wiring.matched.is_none_or(|matched| matched >= 0.5) {
+            wiring.faults.clear();
             wiring.match_time(graph, |row| Some(is_wired[row as usize]));
         }
         wiring

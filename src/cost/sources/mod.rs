@@ -1,6 +1,7 @@
 //! From files and messages to a graph: which reader takes what.
 
 mod allocations;
+mod calls;
 mod cost_graph;
 mod definitions;
 mod events;

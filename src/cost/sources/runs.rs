@@ -6,10 +6,10 @@ use std::borrow::Cow;
 use super::definitions::{Definitions, graphs_of};
 use super::executions::Joiner;
 use super::step_stats::{self, List};
-use super::{Input, allocations, cost_graph, inferred, wrong_type};
+use super::{Input, allocations, calls, cost_graph, inferred, wrong_type};
 use crate::cost::model::nodes::NodeList;
 use crate::cost::model::trace::{Ledger, Step};
-use crate::cost::model::wiring::Wiring;
+use crate::cost::model::wiring::{Wiring, unmatched_time};
 use crate::cost::model::{Later, Reading, Row};
 use crate::cost::parallel::pieces;
 use crate::cost::{Error, Timing};
@@ -109,6 +109,11 @@ pub fn read(
         Some(run) => {
             let input = inputs[run].clone();
             let matched = (joiner.work > 0).then(|| 1.0 - joiner.lost as f64 / joiner.work as f64);
+            // What has no node may be a function's body, whose call has its time too.
+            let is_all_work = calls::find(&joiner.nodes).is_none();
+            let fault = matched
+                .filter(|_| is_all_work)
+                .and_then(|matched| unmatched_time(matched, Vec::new()));
             if !are_partitions {
                 definitions.defined.clear();
             }
@@ -120,6 +125,7 @@ pub fn read(
                     partitioned: partitioned.clone(),
                     true_aliases,
                     matched,
+                    faults: fault.iter().cloned().collect(),
                     ..cost_graph::wiring(&graph.unwrap_or_default(), threads)
                 }
             })
@@ -160,10 +166,15 @@ fn ledgers(inputs: Vec<Input>, threads: Option<usize>) -> Later<Vec<Ledger>> {
     })
 }
 
-/// Every step needs a trace, or else every step a cost graph.
+/// Every step needs a trace, or else none has one and every step a cost graph.
 fn require_times(inputs: &[Input], runs: &[Run], steps: &[Vec<List>]) -> Result<(), Error> {
-    let lacks_costs = runs.iter().any(|run| run.cost_graph.is_none());
-    let Some(untraced) = steps.iter().position(Vec::is_empty).filter(|_| lacks_costs) else {
+    let needs_traces = runs.iter().any(|run| run.cost_graph.is_none())
+        || steps.iter().any(|lists| !lists.is_empty());
+    let Some(untraced) = steps
+        .iter()
+        .position(Vec::is_empty)
+        .filter(|_| needs_traces)
+    else {
         return Ok(());
     };
     let why = match &runs[untraced] {

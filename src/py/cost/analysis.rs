@@ -123,8 +123,14 @@ impl CostAnalysis {
     }
 
     #[getter]
-    fn run(&self) -> Option<(String, i64)> {
-        self.inputs.steps.last()?.run.clone()
+    fn tag(&self) -> Option<&str> {
+        Some(&self.inputs.steps.last()?.run.as_ref()?.0)
+    }
+
+    #[getter]
+    fn step(&self) -> Option<i64> {
+        let run = self.inputs.steps.last()?.run.as_ref();
+        run.map(|(_, step)| *step).or(self.inputs.selection.step)
     }
 
     #[getter]

@@ -52,7 +52,8 @@ class Summary:
     @property
     def refusal(self) -> CostGraphError | None:
         """The first error that a fault caused. A source without edges is not at fault."""
-        return next((error for error in self.missing.values() if error.nodes), None)
+        has_edges = self.graph._graph.edge_count() is not None
+        return next(iter(self.missing.values()), None) if has_edges else None
 
     def reason(self, name: str) -> str:
         return str(self.missing[name]).replace("(graph=)", "(--graph)")
@@ -71,12 +72,14 @@ class Summary:
         ]
 
     def sections(self) -> list[Section]:
+        # What a fault stopped is explained by the list of faults.
+        unknown = () if self.refusal else self.missing
         return [
             *self.heading(),
             *self.rankings(),
             *(self.path._sections(self.limit) if self.path else ()),
             *(self.memory._sections(min(self.limit, 5)) if self.memory else ()),
-            *(Section(f"{name}: unknown", notes=[self.reason(name)]) for name in self.missing),
+            *(Section(f"{name}: unknown", notes=[self.reason(name)]) for name in unknown),
             *(self.faults._sections(self.limit) if self.faults else ()),
         ]
 
