@@ -320,6 +320,7 @@ def test_many_false_aliases_of_one_node_and_many_devices_cost_linear_time():
     assert len(dict(spread.peak_memory())) == count // 2
 
 
+@pytest.mark.long
 @isolated(seconds=30)
 def test_a_node_with_every_other_as_input_costs_linear_time():
     count = 200_000

@@ -140,7 +140,7 @@ impl<'a> Side<'a> {
             Clock::Time => &graph.times().step_work[..],
             Clock::ComputeCost => &[],
         };
-        let least = |row| graph.spread(row).map_or(0, |spread| spread.least);
+        let least = |row| graph.spread(row).map_or(0, |spread| spread.steady);
         let (lowest, highest) = (steps.iter().min(), steps.iter().max());
         let totals = Totals {
             timing,

@@ -113,6 +113,19 @@ impl NodeList {
         self.device.len() as Row - 1
     }
 
+    /// Adds the names and devices of a later part of the same graph.
+    pub fn append(&mut self, later: Self) {
+        self.bounds.resize(self.len() + 1, 0);
+        let offset = self.names.len() as i64;
+        (self.bounds).extend(later.bounds.iter().skip(1).map(|bound| bound + offset));
+        self.names.extend_from_slice(&later.names);
+        let devices = later.devices.values.iter();
+        let numbers: Vec<_> = devices
+            .map(|device| self.devices.number(device.as_bytes()))
+            .collect();
+        (self.device).extend(later.device.iter().map(|device| numbers[*device as usize]));
+    }
+
     pub fn name(&self, row: Row) -> &[u8] {
         name_at(&self.names, &self.bounds, row)
     }

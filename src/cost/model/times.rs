@@ -20,6 +20,8 @@ pub struct Spread {
     pub least: Picos,
     pub median: Picos,
     pub most: Picos,
+    /// The least in a step where it did run, times the share of such steps.
+    pub steady: Picos,
 }
 
 /// What a node did in the whole trace.
@@ -132,7 +134,8 @@ impl Spread {
     /// The `steps` that have none of the `samples` count as zero, and as less than all of them.
     fn of(samples: &mut [Ticks], steps: usize, unit: Picos) -> Self {
         let idle = steps - samples.len();
-        let least = samples.iter().copied().min().filter(|_| idle == 0);
+        let least = samples.iter().copied().min();
+        let ran = samples.len() as Picos;
         let most = samples.iter().copied().max();
         let (mut lower, mut upper) = (None, None);
         if let Some(middle) = (steps / 2).checked_sub(idle) {
@@ -146,7 +149,8 @@ impl Spread {
         }
         let picos = |sample: Option<Ticks>| Picos::from(sample.unwrap_or(0)) * unit;
         Self {
-            least: picos(least),
+            least: picos(least.filter(|_| idle == 0)),
+            steady: picos(least) * ran / steps as Picos,
             median: (picos(lower) + picos(upper)) / 2,
             most: picos(most),
         }
@@ -185,6 +189,7 @@ impl Graph {
                 least: cost,
                 median: cost,
                 most: cost,
+                steady: cost,
             });
         };
         (!self.is_timed_by_trace() || self.total(row).is_some()).then_some(*spread)

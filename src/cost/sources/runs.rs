@@ -11,7 +11,6 @@ use crate::cost::model::nodes::NodeList;
 use crate::cost::model::trace::{Ledger, Step};
 use crate::cost::model::wiring::{Wiring, unmatched_time};
 use crate::cost::model::{Later, Reading, Row};
-use crate::cost::parallel::pieces;
 use crate::cost::{Error, Timing};
 use crate::proto::{CostGraphDef, RunMetadata, StepStats};
 use crate::tree::{Described, decode};
@@ -68,8 +67,10 @@ pub fn read(
     // A session's last cost graph covers all of its steps.
     let costed = runs.iter().rposition(|run| run.cost_graph.is_some());
     let costs = costed.and_then(|run| runs[run].cost_graph.as_deref());
-    let (nodes, figures) = costs.map(cost_graph::nodes).unzip();
-    let mut nodes = nodes.unwrap_or_default();
+    let (mut nodes, figures, cuts) = match costs.map(|costs| cost_graph::nodes(costs, threads)) {
+        Some((nodes, figures, cuts)) => (nodes, Some(figures), cuts),
+        None => Default::default(),
+    };
     let own = inputs
         .iter()
         .rev()
@@ -126,7 +127,7 @@ pub fn read(
                     true_aliases,
                     matched,
                     faults: fault.iter().cloned().collect(),
-                    ..cost_graph::wiring(&graph.unwrap_or_default(), threads)
+                    ..cost_graph::wiring(&graph.unwrap_or_default(), &cuts)
                 }
             })
         }
@@ -215,19 +216,16 @@ fn costs_by_step(
 ) -> Result<Vec<Vec<i64>>, Error> {
     let costs = |(input, run): (&Input, &Run)| {
         let (mut costs, mut known, mut all) = (vec![0; nodes.len()], 0, 0);
-        cost_graph::for_each_node(
-            pieces(run.cost_graph.as_deref().unwrap_or_default()),
-            |node| {
-                // `_SOURCE` repeats, and so is known by its place.
-                let in_place = Some(all).filter(|row| *row < nodes.len() as Row);
-                let in_place = in_place.filter(|row| nodes.name(*row) == &*node.name);
-                if let Some(row) = in_place.or_else(|| nodes.find(&node.name)) {
-                    costs[row as usize] = node.compute_cost;
-                    known += 1;
-                }
-                all += 1;
-            },
-        );
+        cost_graph::for_each_node(run.cost_graph.as_deref().unwrap_or_default(), |node| {
+            // `_SOURCE` repeats, and so is known by its place.
+            let in_place = Some(all).filter(|row| *row < nodes.len() as Row);
+            let in_place = in_place.filter(|row| nodes.name(*row) == &*node.name);
+            if let Some(row) = in_place.or_else(|| nodes.find(&node.name)) {
+                costs[row as usize] = node.compute_cost;
+                known += 1;
+            }
+            all += 1;
+        });
         (known >= all - known)
             .then_some(costs)
             .ok_or_else(|| other_program(input))

@@ -184,7 +184,8 @@ pub fn instants(entry: &NodeExecStats) -> [Ticks; 4] {
     let start = finest(entry.op_start_rel_nanos, start_micros);
     let stop = finest(entry.op_end_rel_nanos, entry.op_end_rel_micros).max(start);
     let end = finest(entry.all_end_rel_nanos, entry.all_end_rel_micros).max(stop);
-    [0, start, stop, end].map(|offset| begin.saturating_add(offset))
+    let after = |offset| begin.saturating_add(offset);
+    [begin, after(start), after(stop), after(end)]
 }
 
 /// Whether allocation ids tell buffers apart, if the first entries show that either way.
