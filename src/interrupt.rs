@@ -141,7 +141,7 @@ impl<'scope, T: Send + 'scope> Worker<'scope, T> {
     ) -> io::Result<Self> {
         let (stop, (sender, result)) = (Stop::current(), mpsc::channel());
         let run = move || drop(stop.run(work).map(|value| sender.send(value)));
-        let thread = thread::Builder::new().spawn_scoped(scope, run)?;
+        let thread = crate::fork::postponed(|| thread::Builder::new().spawn_scoped(scope, run))?;
         Ok(Self { result, thread })
     }
 

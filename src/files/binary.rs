@@ -9,14 +9,21 @@ use super::resemblance::Resemblance;
 use super::{Error, Options, Type};
 use crate::proto::{Event, Example, SequenceExample, ServingPredictionLog};
 use crate::tree::{self, Described, Refuse};
-use crate::wire::{self, Cause, DecodeError};
+use crate::wire::{self, Cause, DecodeError, Form};
 
 /// Input of up to this size is too short to have shown much.
 const SHORT: usize = 64;
 
+type Valid = (Type, Form);
+
 /// The one of `types` that `bytes` are valid for and resemble most. With no `types`, the one of the
 /// saved types that they give good evidence for.
 pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type, Error> {
+    examine(bytes, types, options).map(|(ty, _)| ty)
+}
+
+/// As [`identify`], with the form that validation found.
+pub fn examine(bytes: &[u8], types: &[Type], options: &Options) -> Result<Valid, Error> {
     let options = tree::Options {
         max_depth: options.max_depth,
         refuse: Refuse::Mistyped,
@@ -24,8 +31,8 @@ pub fn identify(bytes: &[u8], types: &[Type], options: &Options) -> Result<Type,
     };
     match *types {
         [] => recognise(bytes, ENOUGH, options),
-        [ty] => match tree::validate(ty, bytes, options) {
-            Ok(()) => refuse_stranger(bytes, ty, options),
+        [ty] => match tree::examine(ty, bytes, options) {
+            Ok(form) => refuse_stranger(bytes, ty, options).map(|ty| (ty, form)),
             Err(error) => Err(explain(bytes, types, Some(error), options)),
         },
         _ => {
@@ -69,7 +76,7 @@ pub fn identify_record(bytes: &[u8], options: &Options) -> Result<Type, Error> {
     }
 }
 
-fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Type, Error> {
+fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Valid, Error> {
     let closest = closest(bytes, &saved_types());
     let Some(best) = closest.first() else {
         return Err(Error::Unrecognized);
@@ -96,7 +103,7 @@ fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Type, 
             || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
         && rivals.iter().all(|rival| rival.score() == best.score());
     match valid(bytes, &[closest, rivals].concat(), options) {
-        Ok(found) if is_open && found.len() > 1 => Err(Error::Ambiguous(found)),
+        Ok(found) if is_open && found.len() > 1 => only(found),
         _ => Err(Error::Unrecognized),
     }
 }
@@ -107,11 +114,11 @@ fn valid(
     bytes: &[u8],
     closest: &[Resemblance],
     options: tree::Options,
-) -> Result<Vec<Type>, DecodeError> {
+) -> Result<Vec<Valid>, DecodeError> {
     let (mut found, mut first_error) = (Vec::new(), None);
     for Resemblance { ty, .. } in closest {
-        match tree::validate(ty, bytes, options) {
-            Ok(()) => found.push(*ty),
+        match tree::examine(ty, bytes, options) {
+            Ok(form) => found.push((*ty, form)),
             Err(error) => first_error = first_error.or(Some(error)),
         }
     }
@@ -120,10 +127,10 @@ fn valid(
         .map_or(Ok(found), Err)
 }
 
-fn only(found: Vec<Type>) -> Result<Type, Error> {
+fn only(found: Vec<Valid>) -> Result<Valid, Error> {
     match *found {
-        [ty] => Ok(ty),
-        _ => Err(Error::Ambiguous(found)),
+        [one] => Ok(one),
+        _ => Err(Error::Ambiguous(found.iter().map(|(ty, _)| *ty).collect())),
     }
 }
 
@@ -148,7 +155,7 @@ fn explain(
         found,
     };
     match is_another.then(|| recognise(bytes, ENOUGH_FOR_A_MIX_UP, options)) {
-        Some(Ok(found)) => return wrong_type(vec![found]),
+        Some(Ok((found, _))) => return wrong_type(vec![found]),
         Some(Err(Error::Ambiguous(found))) if found.len() <= 3 => return wrong_type(found),
         Some(Err(Error::Unrecognized | Error::Ambiguous(_))) | None => {}
         Some(Err(damage)) => return damage,

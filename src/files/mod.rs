@@ -35,7 +35,7 @@ pub use target::Target;
 use crate::proto::CheckpointState;
 use crate::tree;
 use crate::tree::{Described, Refuse};
-use crate::wire::DEFAULT_DEPTH;
+use crate::wire::{DEFAULT_DEPTH, Form};
 
 /// The default limit on a file's size after decompression.
 pub const MAX_SIZE: u64 = 4 << 30;
@@ -74,6 +74,8 @@ pub struct Loaded {
     pub format: Format,
     /// The binary encoding, valid for `ty`.
     pub bytes: Contents,
+    /// For [`crate::wire::Span::in_form`].
+    pub form: Form,
 }
 
 /// Reads a file's contents, which may be binary, text or JSON, as the one of
@@ -86,9 +88,14 @@ pub fn parse(bytes: Contents, types: &[Type], options: &Options) -> Result<Loade
         return Err(Error::Empty);
     }
     match read(&bytes, types, options) {
-        Ok(Reading::Binary(ty)) => {
+        Ok(Reading::Binary((ty, form))) => {
             let format = Format::Binary;
-            Ok(Loaded { ty, format, bytes })
+            Ok(Loaded {
+                ty,
+                format,
+                bytes,
+                form,
+            })
         }
         Ok(Reading::Textual(loaded)) => Ok(loaded),
         Err(Error::WrongType { found, .. }) if found == [CheckpointState::descriptor()] => {
@@ -101,13 +108,13 @@ pub fn parse(bytes: Contents, types: &[Type], options: &Options) -> Result<Loade
 }
 
 enum Reading {
-    Binary(Type),
+    Binary((Type, Form)),
     Textual(Loaded),
 }
 
 /// The look of the bytes says which reading is likely, and so which error to give.
 fn read(bytes: &[u8], types: &[Type], options: &Options) -> Result<Reading, Error> {
-    let binary = || binary::identify(bytes, types, options).map(Reading::Binary);
+    let binary = || binary::examine(bytes, types, options).map(Reading::Binary);
     let textual = || textual::load(bytes, types, options).map(Reading::Textual);
     let strict = tree::Options {
         max_depth: options.max_depth,

@@ -7,6 +7,7 @@ use jiter::Jiter;
 use super::known::{every_type, saved_types, wins_tie};
 use super::{Contents, Error, Format, Loaded, Options, Type, words};
 use crate::syntax::Position;
+use crate::wire::Form;
 use crate::{json, text};
 
 /// Binary messages have control characters for most tags and short lengths.
@@ -198,6 +199,7 @@ impl Input<'_> {
                 ty,
                 format: self.format,
                 bytes: Contents::new(bytes),
+                form: Form::Any,
             }),
             (_, Some(named)) if found.contains(&named) => self.choose(&[named]),
             _ if found.len() == tried && bytes.is_empty() => Err(Error::Empty),

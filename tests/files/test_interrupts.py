@@ -57,6 +57,19 @@ def test_unpacking_and_searching_are_interrupted():
     assert time.process_time() - start < 2
 
 
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_printing_and_parsing_are_interrupted(format):
+    one = tfcodec.CostGraphDef(node=[{"name": "n", "id": 1}]).SerializeToString()
+    graph = tfcodec.CostGraphDef.FromString(one * 5_000_000)
+    text = (
+        b'{"node": [%b{}]}' % (b'{"id": 1},' * 10**7) if format == "json" else b"node{id:1}" * 10**7
+    )
+    start = time.process_time()
+    interrupted(lambda: tfcodec.save(graph, io.BytesIO(), format=format, drop_unknown=True))
+    interrupted(lambda: tfcodec.load(io.BytesIO(text), tfcodec.CostGraphDef))
+    assert time.process_time() - start < 2
+
+
 def test_an_interrupted_write_leaves_the_old_file_and_no_draft(tmp_path):
     (tmp_path / "a.gz").write_bytes(b"old")
     interrupted(lambda: tfcodec.write_records(tmp_path / "a.gz", itertools.repeat(LARGE)))

@@ -278,14 +278,14 @@ impl Parser {
             Contents::Messages(ty) => ty,
             Contents::Bytes | Contents::Undecided => self.decide(position, data)?,
         };
-        let check = || tree::validate(ty, data, self.options);
+        let check = || tree::examine(ty, data, self.options);
         match if data.len() < WITHOUT_GIL_FROM {
             check()
         } else {
             py.detach(check)
         } {
             // A copy, so that a record that is kept does not keep its neighbours.
-            Ok(()) => Ok((ty, Span::copy_of(data))),
+            Ok(form) => Ok((ty, Span::copy_of(data).in_form(form))),
             Err(error) => Err(self.explain(ty, position, data, &error)),
         }
     }

@@ -55,7 +55,10 @@ fn load<'py>(
     let name = source.name().clone();
     let loaded =
         detach(py, || source.load(&types, &options))?.map_err(|error| name.blame(error))?;
-    let message = Message::wrap(py, Node::new(loaded.ty, Span::sharing(loaded.bytes)))?;
+    let message = Message::wrap(
+        py,
+        Node::new(loaded.ty, Span::sharing(loaded.bytes).in_form(loaded.form)),
+    )?;
     Ok((message, FORMATS[loaded.format as usize].0))
 }
 
