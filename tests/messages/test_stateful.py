@@ -222,4 +222,6 @@ class Handles(RuleBasedStateMachine):
 
 
 TestHandles = Handles.TestCase
-TestHandles.settings = settings(stateful_step_count=30)
+TestHandles.settings = settings(
+    max_examples=2 * settings.default.max_examples, stateful_step_count=30
+)
