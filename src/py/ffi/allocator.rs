@@ -8,7 +8,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use mimalloc::sys::{mi_option_arena_reserve, mi_option_purge_delay};
+use mimalloc::sys::mi_option_arena_reserve;
 use mimalloc::{MiMalloc, option_set};
 
 #[cfg_attr(not(feature = "memcheck"), global_allocator)]
@@ -78,17 +78,15 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-// mimalloc gives pages back only during later work, so an idle process keeps its peak. Giving them
-// back at once doubles the time of jobs on a few megabytes, which fault them in again. So pages are
-// kept until the heap has shrunk by `MOST_IDLE`, and then given back at once until it grows again.
+// mimalloc gives pages back only during later work, so an idle process keeps its peak. Its option to
+// give them back at once doubles the time of an edit, which faults them in again. So pages are kept
+// until the heap has shrunk by `MOST_IDLE`, and then collected as it goes on shrinking.
 
 /// Memory is counted by marks this far apart, so that few small blocks touch the counter.
 const MARK: usize = 64 << 10;
 const MOST_IDLE: usize = (32 << 20) / MARK;
-/// mimalloc's default, in milliseconds.
-const PURGE_DELAY: std::ffi::c_long = 1000;
 
-/// The marks freed and not taken again.
+/// The marks freed and not taken again, up to `MOST_IDLE`.
 static IDLE: AtomicUsize = AtomicUsize::new(0);
 
 /// How many marks a block covers. They lie in the middle of mimalloc's pages.
@@ -102,13 +100,7 @@ fn note_taken(marks: usize) {
     #[cold]
     #[inline(never)]
     fn count(marks: usize) {
-        let rest = |idle: usize| match idle {
-            MOST_IDLE.. => Some(0),
-            _ => Some(idle.saturating_sub(marks)),
-        };
-        if let Ok(MOST_IDLE..) = IDLE.fetch_update(Relaxed, Relaxed, rest) {
-            option_set(mi_option_purge_delay, PURGE_DELAY);
-        }
+        _ = IDLE.fetch_update(Relaxed, Relaxed, |idle| Some(idle.saturating_sub(marks)));
     }
     if marks > 0 {
         count(marks);
@@ -120,10 +112,9 @@ fn note_freed(marks: usize) {
     #[cold]
     #[inline(never)]
     fn count(marks: usize) {
-        let before = IDLE.fetch_add(marks, Relaxed);
-        if before < MOST_IDLE && before + marks >= MOST_IDLE {
+        if IDLE.fetch_add(marks, Relaxed) + marks > MOST_IDLE {
+            IDLE.store(MOST_IDLE, Relaxed);
             mimalloc::collect(true);
-            option_set(mi_option_purge_delay, 0);
         }
     }
     if marks > 0 {

@@ -80,7 +80,8 @@ pub(super) fn with_snapshot<R: Send>(
     if bytes.len() < PRINTED_WITHOUT_GIL_FROM {
         return Ok(print(&snapshot));
     }
-    let print = |span: &Span| print(&Snapshot::new(ty, span.clone()));
+    let form = snapshot.span.form();
+    let print = |span: &Span| print(&Snapshot::new(ty, span.clone().in_form(form)));
     interrupt::detach(message.py(), || Span::scoped(bytes, print))
 }
 
