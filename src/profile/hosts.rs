@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::space::Space;
 use super::{Line, Plane, invalid};
@@ -18,11 +18,12 @@ const BYTES_PER_THREAD: usize = 256 << 10;
 
 pub struct Host<'a> {
     pub name: String,
-    /// How many earlier inputs are of the same host. Each is another profile, with its own clock.
+    /// Which profile it is part of, if the inputs are of several. Each has its own clock.
     pub session: usize,
     pub planes: Vec<Plane<'a>>,
-    /// When profiling began, in nanoseconds from 1970.
+    /// When profiling began and ended, in nanoseconds from 1970.
     began: Option<i64>,
+    ended: Option<i64>,
     pub file: &'a Name,
     bytes: &'a [u8],
 }
@@ -49,11 +50,13 @@ impl<'a> Hosts<'a> {
         for &(name, bytes) in inputs {
             let Space { hostname, planes } =
                 Space::read(bytes).ok_or_else(|| invalid(name, bytes))?;
-            let began = |plane: &Plane| plane.find(&plane.stats, "profile_start_time")?.integer();
+            let time =
+                |name| (planes.iter()).find_map(|plane| plane.find(&plane.stats, name)?.integer());
             all.push(Host {
                 name: hostname.map_or_else(|| stem(name.path()), String::from),
                 session: 0,
-                began: planes.iter().find_map(began),
+                began: time("profile_start_time"),
+                ended: time("profile_stop_time"),
                 planes,
                 file: name,
                 bytes,
@@ -68,11 +71,7 @@ impl<'a> Hosts<'a> {
             drop(seen);
             (paths().zip(&mut all)).for_each(|(path, host)| host.name = stem(path));
         }
-        let mut sessions = HashMap::<String, usize>::default();
-        for host in &mut all {
-            let count = sessions.entry(host.name.clone()).or_default();
-            (host.session, *count) = (*count, *count + 1);
-        }
+        number_sessions(&mut all);
         let size: usize = inputs.iter().map(|(_, bytes)| bytes.len()).sum();
         let threads = (threads.unwrap_or_else(cores)).min(size / BYTES_PER_THREAD + 1);
         Ok(Self { all, threads })
@@ -131,6 +130,25 @@ impl<'a> Hosts<'a> {
             };
             read.shift = nanoseconds.saturating_mul(1000);
         }
+    }
+}
+
+/// Hosts are of one profile if they are different, and were recorded at the same time.
+fn number_sessions(all: &mut [Host]) {
+    let mut hosts: Vec<_> = all.iter_mut().collect();
+    hosts.sort_by_key(|host| host.began);
+    let (mut session, mut names, mut ended) = (0, HashSet::default(), None);
+    for host in hosts {
+        let is_later = host
+            .began
+            .zip(ended)
+            .is_some_and(|(began, ended)| began > ended);
+        if is_later || names.contains(&host.name) {
+            (session, ended) = (session + 1, None);
+            names.clear();
+        }
+        names.insert(host.name.clone());
+        (host.session, ended) = (session, ended.max(host.ended));
     }
 }
 

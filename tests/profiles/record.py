@@ -1,6 +1,6 @@
 """Records the profiles in tests/data/profiles, with TensorFlow and JAX, and xprof's answers.
 
-python tests/profiles/record.py tensorflow|jax
+PYTHONPATH=tests/support python tests/profiles/record.py tensorflow|jax
 """
 
 import gzip
@@ -25,37 +25,11 @@ def keep(name, suffix, data):
     (OUT / f"{name}.{suffix}.gz").write_bytes(gzip.compress(data, mtime=0))
 
 
-def xprof_answers(path):
-    """Self times in microseconds by op, peaks by allocator, and the largest heap of a program."""
-    from xprof.convert.raw_to_tool_data import xspace_to_tool_data
-
-    def tool(name, **options):
-        return json.loads(xspace_to_tool_data([str(path)], name, options)[0] or "{}")
-
-    table = tool("framework_op_stats")[0]
-    columns = [column["id"] for column in table["cols"]]
-    cells = ([cell["v"] for cell in row["c"]] for row in table["rows"])
-    ops = [dict(zip(columns, row, strict=True)) for row in cells]
-    allocators = tool("memory_profile").get("memoryProfilePerAllocator", {})
-    modules = [
-        file.name.removesuffix(".hlo_proto.pb") for file in path.parent.glob("*.hlo_proto.pb")
-    ]
-    heaps = [tool("memory_viewer", module_name=module, memory_space="0") for module in modules]
-    return {
-        "self_us": {op["operation"]: op["total_self_time"] for op in ops if op["type"] != "IDLE"},
-        "peaks": [
-            int(a["profileSummary"]["peakStats"]["peakBytesInUse"]) for a in allocators.values()
-        ],
-        "heaps": {heap["moduleName"]: round(heap["peakHeapMib"] * 2**20) for heap in heaps if heap},
-    }
-
-
 def keep_profile(name):
-    from xprof.convert.raw_to_tool_data import xspace_to_tool_names
+    from xprof_answers import xprof_answers
 
     (path,) = Path(name).rglob("*.xplane.pb")
     keep(name, "xplane.pb", path.read_bytes())
-    xspace_to_tool_names([str(path)])  # Writes out the programs.
     (OUT / f"{name}.xprof.json").write_text(json.dumps(xprof_answers(path), indent=0) + "\n")
 
 

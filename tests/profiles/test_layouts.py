@@ -88,6 +88,39 @@ def test_a_while_has_only_the_time_in_which_none_of_its_body_ran():
     assert not graph.check()
 
 
+def test_a_loops_ops_follow_only_the_variables_that_they_read():
+    space, plane = cases.host()
+    body = ["p parameter", "u get-tuple-element p 0", "v get-tuple-element p 1"]
+    body += ["left dot u", "right dot v", "both tuple left right"]
+    embed(space, f=program(["x parameter", "loop while x @1 @2"], body, ["q parameter"]))
+    for start in (0, 30):
+        on_cpu(plane, "one", "left", start, 10)
+        on_cpu(plane, "one", "right", start + 10, 20)
+    assert path_names(CostGraph.load(space)) == ["right", "right"]
+
+
+def test_the_runs_of_programs_on_a_device_follow_each_other():
+    space, plane = cases.host()
+    fork = program(["x parameter", "side dot x", "main dot x", "both tuple side main"])
+    embed(space, f=CHAIN, g=fork)
+    for index, name in enumerate(["a", "b", "side", "main", "side", "main"]):
+        on_cpu(plane, "one", name, index * 10, 5 + index, program_id=1 + (index > 1))
+    graph = CostGraph.load(space)
+    assert (path_names(graph), list(graph.check())) == (["a", "b", *["side", "main"] * 2], [])
+
+
+def test_the_input_pipeline_is_no_part_of_the_graph_or_the_path():
+    space, plane = cases.host()
+    plane.event("python", "Iterator::Root", 0, 500)
+    plane.event("data", "InstantiatedCapturedFunction::RunAsync", 0, 1, id=-7)
+    for name, call, start, duration in [("Gather", -7, 10, 400), ("a", 8, 500, 5)]:
+        plane.event("pool", "ExecutorState::Process", start, duration + 2, id=call)
+        plane.event("pool", f"{name}:Op", start + 1, duration)
+    graph = CostGraph.load(space, graph=upb.GraphDef(node=[{"name": "a"}]))
+    assert (graph.matched, path_names(graph)) == (1, ["a"])
+    assert totals(graph) == {"Iterator::Root": 500, "Gather": 400, "a": 5}
+
+
 def test_an_op_on_a_gpu_is_its_kernels_in_the_step_that_launched_them():
     space, host = cases.host()
     embed(space, f=CHAIN)
@@ -161,7 +194,12 @@ def test_without_markers_around_its_ops_a_profile_is_one_step():
 
 
 def test_the_hosts_of_a_profile_share_its_steps_and_later_profiles_add_more(tmp_path):
-    for folder, name, began in [("1", "w0", 0), ("1", "w1", 2000), ("2", "w0", 10**15), ("2", "w1", 10**15)]:
+    for folder, name, began in [
+        ("1", "w0", 0),
+        ("1", "w1", 2000),
+        ("2", "w0", 10**15),
+        ("2", "w1", 10**15),
+    ]:
         space, plane = cases.host(name, 10**18 + began)
         embed(space, f=CHAIN)
         plane.event("python", "train", 0, 10, step_num=5)
@@ -171,6 +209,16 @@ def test_the_hosts_of_a_profile_share_its_steps_and_later_profiles_add_more(tmp_
     assert (one.step_times, both.step_times) == ([12], [12, 10])
     assert totals(one, "time") == totals(both, "time") == {"a": 8}
     assert {group.name for group in one.top(group="device")} == {"w0/host:CPU", "w1/host:CPU"}
+
+
+def test_files_that_were_not_recorded_at_the_same_time_are_further_steps(tmp_path):
+    for name, began in [("a", 2 * 10**18), ("b", 10**18)]:
+        space, plane = cases.host()
+        Plane(space, "Task Environment", profile_start_time=began, profile_stop_time=began + 10**9)
+        plane.event("pool", "a:A", 0, began // 10**18)
+        cases.write(space, tmp_path / f"{name}.xplane.pb")
+    graph = CostGraph.load(tmp_path)
+    assert (graph.step_times, len(graph)) == ([1, 2], 1)
 
 
 def test_programs_of_one_name_are_told_apart_by_their_ids():
@@ -203,12 +251,21 @@ def test_a_peak_is_the_allocators_own_total_and_its_tensors_have_their_nodes():
 
 def test_functions_that_call_themselves_or_double_are_inlined_only_as_far_as_they_ran():
     def call(name, source, function):
-        return {"name": name, "op": "PartitionedCall", "input": [source], "attr": {"f": {"func": {"name": function}}}}
+        return {
+            "name": name,
+            "op": "PartitionedCall",
+            "input": [source],
+            "attr": {"f": {"func": {"name": function}}},
+        }
 
     given = upb.GraphDef(node=[{"name": "x"}, call("f", "x", "twice")])
     given.library.function.add(
         signature={"name": "twice", "input_arg": [{"name": "x"}], "output_arg": [{"name": "y"}]},
-        node_def=[{"name": "op", "input": ["x"]}, call("f", "op:z:0", "twice"), call("g", "f:output:0", "twice")],
+        node_def=[
+            {"name": "op", "input": ["x"]},
+            call("f", "op:z:0", "twice"),
+            call("g", "f:output:0", "twice"),
+        ],
         ret={"y": "g:output:0"},
     )
     space, plane = cases.host()

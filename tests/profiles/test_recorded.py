@@ -112,12 +112,20 @@ def test_each_step_has_one_run_of_a_scan_whether_or_not_it_waited(name):
 def test_xlas_nodes_have_their_programs_scopes_and_shapes():
     graph = load("jax_loops")
     nodes = cases.rows(graph.nodes)
-    shared = {node["name"]: node["program"] for node in nodes if node["name"].endswith("ynn_fusion")}
+    shared = {
+        node["name"]: node["program"] for node in nodes if node["name"].endswith("ynn_fusion")
+    }
     assert shared == {"jit_loops/ynn_fusion": "jit_loops", "jit_total/ynn_fusion": "jit_total"}
-    assert {"jit(loops)/first", "jit(loops)/while"} < {group.name for group in graph.top(None, group="scope", depth=2)}
+    assert {"jit(loops)/first", "jit(loops)/while"} < {
+        group.name for group in graph.top(None, group="scope", depth=2)
+    }
     (row,) = (row for row, node in enumerate(nodes) if node["scope"] == "jit(loops)/first/tanh")
     (output,) = (output for output in cases.rows(graph.outputs) if output["node"] == row)
-    assert (output["shape"], output["dtype_name"], output["size"]) == ([300, 300], "DT_FLOAT", 360_000)
+    assert (output["shape"], output["dtype_name"], output["size"]) == (
+        [300, 300],
+        "DT_FLOAT",
+        360_000,
+    )
     loop = next(node for node in nodes if node["op"] == "while")
     assert loop["time"] < graph.critical_path().cost / 20
 
@@ -126,25 +134,28 @@ def test_without_the_right_graph_there_is_no_path():
     with pytest.raises(CostGraphError, match=r"needs edges.*get_concrete_function") as raised:
         load("tf_loops").critical_path()
     assert "ConfigProto" not in str(raised.value)
-    other = CostGraph.load(cases.recorded("tf_loops"), graph=cases.recorded("tf_mixed", "GraphDef.pb.gz"))
+    other = CostGraph.load(
+        cases.recorded("tf_loops"), graph=cases.recorded("tf_mixed", "GraphDef.pb.gz")
+    )
     assert [fault.kind for fault in other.check()] == ["unmatched_time"]
     with pytest.raises(CostGraphError, match=re.escape(f"only {int(other.matched * 1000) / 10}%")):
         other.critical_path()
     assert other.top(1)[0].name == load("tf_loops").top(1)[0].name
 
 
-def test_a_log_directory_gives_the_graph_that_keras_logged(tmp_path):
+@pytest.mark.parametrize(("logged", "matched"), [("tf_loops", 1), ("tf_mixed", None)])
+def test_a_log_directory_gives_the_graph_that_keras_logged_if_it_fits(tmp_path, logged, matched):
     folder = tmp_path / "train" / "plugins" / "profile" / "2024_01_01_00_00_00"
     folder.mkdir(parents=True)
     (folder / "vm.xplane.pb").write_bytes(gzip.decompress(cases.recorded("tf_loops").read_bytes()))
-    event = upb.Event()
-    value = event.summary.value.add(tag="batch_5")
-    value.metadata.plugin_data.plugin_name = "graph_run_metadata_graph"
-    run = cases.recorded("tf_loops", "RunMetadata.pb.gz").read_bytes()
-    value.tensor.string_val.append(gzip.decompress(run))
-    tfcodec.write_records(tmp_path / "train" / "events.out.tfevents.1", [upb.Event(step=1), event])
+    run = gzip.decompress(cases.recorded(logged, "RunMetadata.pb.gz").read_bytes())
+    events = [upb.Event(), upb.Event()]
+    for event, data in zip(events, [b"", run], strict=True):
+        value = event.summary.value.add(tag="batch_5", tensor={"string_val": [data]})
+        value.metadata.plugin_data.plugin_name = "graph_run_metadata_graph"
+    tfcodec.write_records(tmp_path / "train" / "events.out.tfevents.1", events)
     (tmp_path / "train" / "events.out.tfevents.2").write_bytes(b"cut off")
-    assert CostGraph.load(tmp_path).matched == 1
+    assert CostGraph.load(tmp_path).matched == matched
 
 
 def test_step_picks_one_by_its_number():

@@ -13,7 +13,8 @@ SERVER = """
 from concurrent.futures import ThreadPoolExecutor
 import grpc, numpy, upb
 
-Request, Response = (upb.message_type(f"tensorflow.serving.Predict{end}") for end in ("Request", "Response"))
+Request = upb.message_type("tensorflow.serving.PredictRequest")
+Response = upb.message_type("tensorflow.serving.PredictResponse")
 
 def double(request, context):
     x = request.inputs["x"]
@@ -21,10 +22,12 @@ def double(request, context):
     y = {"dtype": x.dtype, "tensor_shape": x.tensor_shape, "float_val": values.tolist()}
     return Response(model_spec=request.model_spec, outputs={"y": y})
 
-handler = grpc.unary_unary_rpc_method_handler(double, Request.FromString, Response.SerializeToString)
+codec = Request.FromString, Response.SerializeToString
+handler = grpc.unary_unary_rpc_method_handler(double, *codec)
 service = upb.POOL.FindServiceByName("tensorflow.serving.PredictionService")
 methods = {service.methods_by_name["Predict"].name: handler}
-server = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler(service.full_name, methods)])
+handlers = [grpc.method_handlers_generic_handler(service.full_name, methods)]
+server = grpc.server(ThreadPoolExecutor(1), handlers)
 port = server.add_insecure_port("127.0.0.1:0")
 server.start()
 """

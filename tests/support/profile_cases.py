@@ -93,8 +93,12 @@ def program(*computations):
         for name, opcode, *rest in map(str.split, lines):
             ids[name] = computation.root_id = number << 32 | len(ids)
             instruction = computation.instructions.add(name=name, opcode=opcode, id=ids[name])
+            if opcode == "get-tuple-element":
+                instruction.tuple_index = int(rest.pop())
             instruction.operand_ids.extend(ids[word] for word in rest if word[0] != "@")
-            instruction.called_computation_ids.extend(int(word[1:]) for word in rest if word[0] == "@")
+            instruction.called_computation_ids.extend(
+                int(word[1:]) for word in rest if word[0] == "@"
+            )
             instruction.shape.element_type, instruction.shape.dimensions[:] = "BF16", [3, 5]
             instruction.metadata.op_name = f"jit(f)/{name}_scope/{opcode}"
     return proto.SerializeToString()

@@ -74,10 +74,14 @@ class CostGraph(Displayed):
         of a profile. No file may unpack to more than `max_size` bytes.
         """
         steps = sources.steps(source)
-        given = sources.graph(graph, steps)
-        return cls(
-            _native.CostAnalysis.load(steps, graph=given, tag=tag, step=step, max_size=max_size)
-        )
+        read = partial(_native.CostAnalysis.load, steps, tag=tag, step=step, max_size=max_size)
+        if graph is None and (logged := sources.logged_graph(steps[-1])):
+            loaded = cls(read(graph=logged))
+            # Nobody vouched for this graph, so if it does not fit, it is only missing.
+            if not loaded.check():
+                return loaded
+            del loaded
+        return cls(read(graph=sources.one(graph)))
 
     def __getstate__(self) -> dict[str, Any]:
         return self._graph.state()

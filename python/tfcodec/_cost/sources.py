@@ -56,10 +56,10 @@ def one(source: Any) -> object:
     return source
 
 
-def graph(given: Source | None, steps: list[object]) -> object:
-    """The graph that was given, or else the one that was logged with a profile."""
-    if given is not None or not isinstance(profile := steps[-1], str):
-        return one(given)
+def logged_graph(profile: object) -> tfcodec.Message | None:
+    """The graph that was logged beside a profile's file."""
+    if not isinstance(profile, str):
+        return None
     # Keras's TensorBoard callback writes RUN/plugins/profile/TIME/HOST.xplane.pb and RUN/events.
     folders = Path(os.path.abspath(profile)).parents
     if len(folders) < 4 or folders[1].parts[-2:] != ("plugins", "profile"):
@@ -69,16 +69,21 @@ def graph(given: Source | None, steps: list[object]) -> object:
         # A log that cannot be read has no graph, and the critical path then asks for one.
         with contextlib.suppress(OSError, tfcodec.DecodeError):
             for record in tfcodec.read_records(log, bytes, skip_bad=True):
-                if _GRAPH_PLUGIN.encode() in record and (run := _logged_run(record)):
-                    return run
+                # Most records are scalars, too short to hold a graph.
+                if len(record) > 200 and (graph := _graph_in(tfcodec.Event.FromString(record))):
+                    return graph
     return None
 
 
-def _logged_run(event: bytes) -> tfcodec.RunMetadata | None:
-    for value in tfcodec.Event.FromString(event).summary.value:
+def _graph_in(event: tfcodec.Event) -> tfcodec.Message | None:
+    for value in event.summary.value:
         if value.metadata.plugin_data.plugin_name == _GRAPH_PLUGIN and value.tensor.string_val:
-            return tfcodec.RunMetadata.FromString(value.tensor.string_val[0])
-    return None
+            run = tfcodec.RunMetadata.FromString(value.tensor.string_val[0])
+            # It is empty if the function had run before the trace began.
+            if run.function_graphs:
+                return run
+    # Keras 2 writes that of its training function.
+    return tfcodec.GraphDef.FromString(event.graph_def) if event.graph_def else None
 
 
 def _runs(paths: list[str]) -> list[str]:

@@ -122,7 +122,7 @@ impl Program {
 
     /// The instruction, and the last ones of what it calls. An op that contains others ends after
     /// they have started, so a chain can only pass from them straight to its readers.
-    fn finishers(&self, position: u32) -> Vec<u32> {
+    pub fn finishers(&self, position: u32) -> Vec<u32> {
         let (mut all, mut next) = (vec![position], 0);
         while let Some(position) = all.get(next) {
             let callers = self.instructions.get(*position as usize);
@@ -155,6 +155,12 @@ impl Program {
                     wires.control(target, row(*last));
                 }
             }
+            if let Some(giver) = self.earlier_iteration(instruction) {
+                let givers = self.finishers(giver).into_iter().map(row);
+                for giver in givers.filter(|giver| *giver != target) {
+                    wires.input(target, giver, -1, true);
+                }
+            }
             for tensor in &instruction.tensors {
                 wires.output(target, tensor.output, &tensor.shape);
             }
@@ -162,26 +168,36 @@ impl Program {
         }
     }
 
-    /// A body starts when its caller could, and a loop's when the iteration before has ended.
+    /// A body starts when its caller could. That of a loop also waits for the condition.
     fn wire_bodies(&self, caller: &Instruction, first: Row, wires: &mut Wires) {
         if caller.bodies.is_empty() {
             return;
         }
         let awaited = caller.operands.iter().chain(&caller.controls);
         let mut before: Vec<_> = awaited.flat_map(|source| self.finishers(*source)).collect();
-        let mut again = Vec::new();
-        if caller.opcode == "while" {
-            again = self.finishers(self.bodies[caller.bodies[0]].root);
-        }
-        // The condition runs first, and the body after it.
         for body in caller.bodies.iter().rev().map(|body| &self.bodies[*body]) {
             for target in body.sources.iter().map(|position| first + position) {
                 (before.iter()).for_each(|source| wires.control(target, first + source));
-                (again.iter()).for_each(|source| wires.input(target, first + source, 0, true));
             }
             if caller.opcode == "while" {
-                (before, again) = (self.finishers(body.root), Vec::new());
+                before = self.finishers(body.root);
             }
+        }
+    }
+
+    /// If `reader` reads a loop's variables, what gave them in the iteration before.
+    ///
+    /// It goes by element. Through the tuples, any op could follow any other of its own iteration.
+    fn earlier_iteration(&self, reader: &Instruction) -> Option<u32> {
+        let at = |position: &u32| self.instructions.get(*position as usize);
+        let caller = at(&reader.caller).filter(|caller| caller.opcode == "while")?;
+        let mut operands = reader.operands.iter().filter_map(at);
+        operands.find(|operand| operand.opcode == "parameter")?;
+        let position = self.bodies[caller.bodies[0]].root;
+        let root = at(&position)?;
+        match (reader.opcode.as_str(), root.opcode.as_str()) {
+            ("get-tuple-element", "tuple") => root.operands.get(reader.port as usize).copied(),
+            _ => Some(position),
         }
     }
 }

@@ -104,7 +104,7 @@ impl<'r, 'a> Inliner<'r, 'a> {
             .map(|name| is_own(name))
             .collect();
         let nodes = rows.nodes.iter().zip(0..).filter(|(node, _)| {
-            node.standing == Standing::Lost
+            matches!(node.standing, Standing::Lost | Standing::Feeder)
                 && node.program.is_none()
                 && is_own[node.device as usize]
         });

@@ -112,6 +112,9 @@ pub struct Findings<'a> {
     pub launches: Vec<Launch>,
     /// Where an asynchronous node was started, and its name. It has no event of its own.
     pub starts: Vec<(Interval, &'a str)>,
+    /// The ids of `tf.data`'s calls of functions, and where nodes ran for the call with an id.
+    pub data_calls: Vec<i64>,
+    pub batches: Vec<(Interval, i64)>,
     /// A TPU's runs of whole programs.
     pub runs: Vec<Interval>,
     /// The id and the position in `keyed` of each op that may finish at one of the `ends`.
@@ -142,13 +145,14 @@ macro_rules! marks {
 marks! {
     StepNum = "step_num", HloOp = "hlo_op", CorrelationId = "correlation_id",
     HloModule = "hlo_module", ProgramId = "program_id", RunId = "run_id", TfOp = "tf_op",
-    Name = "name", DeviceOrdinal = "device_ordinal", Producer = "_p", Consumer = "_c",
+    Name = "name", Id = "id", DeviceOrdinal = "device_ordinal", Producer = "_p", Consumer = "_c",
     DeviceOffset = "device_offset_ps", DeviceDuration = "device_duration_ps",
     AllocatorName = "allocator_name", IndexOnHost = "index_on_host", Address = "addr",
     BytesReserved = "bytes_reserved", BytesAllocated = "bytes_allocated",
     AllocationBytes = "allocation_bytes"
 }
 
+const DATA_CALL: &str = "InstantiatedCapturedFunction::Run";
 const UNMARKED: u8 = u8::MAX;
 
 /// What all events of one kind are.
@@ -159,6 +163,8 @@ enum Role {
     End,
     TaskStart,
     AsyncStart,
+    DataCall,
+    Batch,
     Allocation,
     Deallocation,
     /// A position in `Reader::instructions`.
@@ -219,9 +225,14 @@ impl<'a> Marked<'_, 'a> {
 impl<'p, 'a> Reader<'p, 'a> {
     /// Gives a row on `device` to each of TensorFlow's ops on a host.
     pub fn new(plane: &'p Plane<'a>, is_alone: bool, device: &str, rows: &mut Rows<'a>) -> Self {
-        // Half of TensorFlow's events have links, which only XLA's ops need.
+        // Half of TensorFlow's events have links and ids, which only XLA and `tf.data` need.
         let has_xla = plane.stat_names.values.contains(&"hlo_op");
-        let is_needed = |name: &str| has_xla || !matches!(name, "_p" | "_c");
+        let has_calls = (plane.kinds.values.iter()).any(|kind| kind.name.starts_with(DATA_CALL));
+        let is_needed = |name: &str| match name {
+            "_p" | "_c" => has_xla,
+            "id" => has_calls,
+            _ => true,
+        };
         let mark = |name: &&str| {
             MARKS
                 .iter()
@@ -245,6 +256,8 @@ impl<'p, 'a> Reader<'p, 'a> {
                 (Hardware::Host, "MemoryDeallocation") => Some(Role::Deallocation),
                 (Hardware::Host, "ExecutorState::ProcessAsync::Start") => Some(Role::AsyncStart),
                 (Hardware::Host, "ThreadpoolListener::StartRegion") => Some(Role::TaskStart),
+                (Hardware::Host, "ExecutorState::Process") if has_calls => Some(Role::Batch),
+                (Hardware::Host, name) if name.starts_with(DATA_CALL) => Some(Role::DataCall),
                 (Hardware::Host, name) if name.starts_with("end: ") => Some(Role::End),
                 (Hardware::Host, name) => {
                     NamedOp::parse(name).map(|op| Role::Op(rows.named(device, op)))
@@ -328,6 +341,8 @@ impl<'p, 'a> Reader<'p, 'a> {
         match (self.hardware, role) {
             (_, Role::End) => found.end(stats.integer(Mark::Consumer), end),
             (_, Role::AsyncStart) => (found.starts).extend(Some(span).zip(stats.text(Mark::Name))),
+            (_, Role::DataCall) => found.data_calls.extend(stats.integer(Mark::Id)),
+            (_, Role::Batch) => (found.batches).extend(Some(span).zip(stats.integer(Mark::Id))),
             (_, Role::Allocation) => found.allocations.push(allocation(&stats, start, false)),
             (_, Role::Deallocation) => found.allocations.push(allocation(&stats, start, true)),
             (_, Role::Instruction(position)) => {
@@ -458,6 +473,7 @@ impl<'a> Findings<'a> {
         (self.keyed.iter_mut()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
         (self.named.iter_mut().flatten()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
         let spans = (self.runs.iter_mut()).chain(self.starts.iter_mut().map(|(span, _)| span));
+        let spans = spans.chain(self.batches.iter_mut().map(|(span, _)| span));
         spans.for_each(|span| pair(&mut span.start, &mut span.end));
         (self.markers.iter_mut()).for_each(|marker| pair(&mut marker.start, &mut marker.end));
         (self.launches.iter_mut()).for_each(|launch| launch.time += by);

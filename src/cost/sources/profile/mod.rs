@@ -15,6 +15,7 @@ mod names;
 mod nesting;
 mod programs;
 mod rows;
+mod runs;
 mod shapes;
 mod steps;
 mod threads;
@@ -42,9 +43,8 @@ const HOST: &str = "/host:CPU";
 const NO_OPS: &str = "this profile has no ops. TensorFlow records them only inside a tf.function, \
     and not when it runs eagerly; JAX, when a program runs while the profiler does. \
     tfcodec.read_profile gives the events that there are";
-const NO_STEPS: &str = "The profile marks no steps, so all of it counts as one, of which the \
-    critical path covers one run of a program. Mark steps with jax.profiler.StepTraceAnnotation \
-    or tf.profiler.experimental.Trace.";
+const NO_STEPS: &str = "The profile marks no steps, so all of it counts as one. Mark them with \
+    jax.profiler.StepTraceAnnotation or tf.profiler.experimental.Trace.";
 
 /// `inputs` hold an `XSpace` each, which is validated here. `step` picks one by its `step_num`.
 pub fn read(
@@ -74,7 +74,7 @@ pub fn read(
         wrappers.extend(nesting::unwrap_programs(host, &instances, &mut borrowed));
         accelerators::set_launches_aside(host, prefix, &mut rows, &mut borrowed);
         wrappers.extend(nesting::async_wrappers(host, &instances, &mut rows));
-
+        threads::find_feeders(host, &mut rows);
         recorded.extend(ledgers(&hosts, host, prefix, &mut rows));
     }
     let (mut trace, numbers) = tracks::trace(&hosts, threads, &instances);

@@ -17,6 +17,8 @@ pub enum Standing {
     Wired,
     /// It should be in one, and was not found.
     Lost,
+    /// It was not found, and ran in a function of `tf.data`.
+    Feeder,
     /// It runs beside the graph, as an iterator does.
     Outside,
 }

@@ -1,11 +1,14 @@
 //! The lines of all hosts, read side by side, and the rows of the ops on them.
 
-use super::lines::{Findings, Hardware, Key, LATEST, Reader};
+use foldhash::HashSet;
+
+use super::lines::{Findings, Hardware, Key, LATEST, Ran, Reader};
 use super::names::NamedOp;
 use super::nesting::deduct_nested;
 use super::programs::{Instances, Programs};
-use super::rows::Rows;
+use super::rows::{Rows, Standing};
 use crate::cost::model::NONE;
+use crate::cost::model::trace::Ticks;
 use crate::files::Failure;
 use crate::profile::{Hosts, Plane};
 
@@ -18,9 +21,10 @@ pub struct Thread<'a> {
     pub found: Findings<'a>,
 }
 
-/// What the devices of each host have in front of their names: its own, if there are several.
+/// What the devices of each host have in front of their names: its own, if a profile has several.
 pub fn prefixes<'h>(hosts: &'h Hosts) -> Vec<&'h str> {
-    let is_alone = hosts.all.iter().all(|host| host.name == hosts.all[0].name);
+    let mut sessions = HashSet::default();
+    let is_alone = hosts.all.iter().all(|host| sessions.insert(host.session));
     let names = hosts.all.iter().map(|host| host.name.as_str());
     names.map(|name| if is_alone { "" } else { name }).collect()
 }
@@ -93,5 +97,29 @@ impl<'a> Thread<'a> {
             ran.row = found[ran.row as usize];
             ran.row != NONE
         });
+    }
+}
+
+/// Finds the ops of one host that ran in a function of `tf.data`, which no step's graph holds.
+pub fn find_feeders(host: &[Thread], rows: &mut Rows) {
+    let calls = host.iter().flat_map(|thread| &thread.found.data_calls);
+    let calls: HashSet<_> = calls.collect();
+    for Thread { found, .. } in host {
+        for (span, _) in found.batches.iter().filter(|(_, id)| calls.contains(id)) {
+            let before = |time: Ticks| move |ran: &Ran| ran.start < time;
+            let block = found
+                .named
+                .partition_point(|ops| ops[0].start <= span.start);
+            for ops in found.named.iter().skip(block.saturating_sub(1)).take(2) {
+                let inside =
+                    ops.partition_point(before(span.start))..ops.partition_point(before(span.end));
+                for ran in &ops[inside] {
+                    let standing = &mut rows.node(ran.row).standing;
+                    if *standing == Standing::Lost {
+                        *standing = Standing::Feeder;
+                    }
+                }
+            }
+        }
     }
 }

@@ -17,9 +17,9 @@ use crate::cost::model::wiring::{Wires, Wiring};
 use crate::cost::sources::Input;
 use crate::cost::sources::definitions::graphs_of;
 
-const NO_GRAPH: &str = "a profile of TensorFlow's ops has none: give the function's GraphDef as \
-    graph= (--graph), from f.get_concrete_function(...).graph.as_graph_def(), or profile with \
-    Keras's TensorBoard callback and give its log directory";
+const NO_GRAPH: &str = "a profile of TensorFlow's ops has none. For a tf.function, give \
+    f.get_concrete_function(...).graph.as_graph_def() as its graph (graph=). For Keras, call \
+    tf.summary.trace_on() before the first fit, and give the TensorBoard callback's log directory";
 const NO_HLO: &str = "this profile does not hold the programs that ran: record it with the \
     profiler's option enable_hlo_proto";
 
@@ -131,7 +131,12 @@ impl Plan {
                 None => wires.control(edge.target, edge.source),
             }
         }
+        if self.edges.is_none() {
+            super::runs::wire(self, graph, &mut wires);
+        }
         let mut wiring = wires.finish(graph.len());
+        let is_outside = |standing| matches!(standing, Standing::Outside | Standing::Feeder);
+        wiring.outside = self.standings.iter().copied().map(is_outside).collect();
         wiring.partitioned = vec![true; graph.len()];
         wiring.true_aliases = Some(true);
         if let Some(edges) = &self.edges {
@@ -144,9 +149,9 @@ impl Plan {
             });
             return wiring;
         }
-        wiring.match_time(graph, |row| match self.standings[row as usize] {
-            Standing::Outside => None,
-            standing => Some(standing == Standing::Wired),
+        wiring.match_time(graph, |row| {
+            let standing = self.standings[row as usize];
+            (!is_outside(standing)).then_some(standing == Standing::Wired)
         });
         wiring
     }
