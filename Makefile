@@ -4,8 +4,8 @@ BIN := .venv/bin
 BUILT := .venv/.built
 SOURCES := Cargo.toml Cargo.lock $(shell find build protos src -type f)
 
-.PHONY: demo build test test-long test-tensorflow test-free-threaded conformance fuzz valgrind lint format generate bench \
-	bench-quick bench-file wheel check-wheel clean
+.PHONY: demo build test test-long test-tensorflow test-profiles test-free-threaded conformance fuzz valgrind \
+	lint format generate bench bench-quick bench-file wheel check-wheel clean
 
 demo: $(BUILT)
 	$(BIN)/tfcodec cost examples/convnet.RunMetadata.pb
@@ -21,6 +21,9 @@ test-long: $(BUILT) .venv/.group-test
 
 test-tensorflow: $(BUILT) .venv/.group-tensorflow
 	$(BIN)/pytest tests/tensorflow
+
+test-profiles: $(BUILT) .venv/.group-profiles
+	$(BIN)/pytest tests/frameworks
 
 # Needs micromamba. protobuf has no native wheel for this Python, and these libraries have none at all.
 FREE := target/free-threaded
