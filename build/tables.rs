@@ -93,19 +93,19 @@ fn bits<'a>(fields: impl Iterator<Item = &'a FieldDescriptorProto>) -> String {
 
 /// The call that offers a field to a pass.
 fn step(message: &Message, field: &FieldDescriptorProto) -> String {
-    let method = match field.r#type() {
-        Type::Message => format!("message::<{}>", struct_name(field.type_name())),
-        _ => "scalar".into(),
-    };
     let kind = match field.r#type() {
         Type::String if !message.is_proto3() => Type::Bytes,
         other => other,
     };
     let (repeated, packed) = (field.label() == Label::Repeated, message.is_packed(field));
+    let (number, written_as) = (field.number(), if packed { Type::Bytes } else { kind });
+    let call = match kind {
+        Type::Message => format!("message::<{}>({number}", struct_name(field.type_name())),
+        _ => format!("scalar({number}, const {{ Kind::{written_as:?}.wire_type() }}"),
+    };
     format!(
-        "pass.{method}(Step {{ number: {}, kind: Kind::{kind:?}, packed: {packed}, repeats: {}, \
+        "pass.{call}, Step {{ kind: Kind::{kind:?}, packed: {packed}, repeats: {}, \
          may_be_zero: {}, oneof: {} }})?;\n",
-        field.number(),
         repeated && !packed,
         repeated || message.has_presence(field) || message.is_map_entry(),
         field.oneof_index.map_or(0, |index| 1_u64 << (index % 64)),

@@ -116,7 +116,7 @@ impl Walk {
             return self.arranged_members(view, object, sink);
         }
         view.try_each(
-            #[inline]
+            #[inline(always)] // "write JSON"
             |field, contents| self.member(view, (field, contents), object, sink),
         )
     }
@@ -150,7 +150,7 @@ impl Walk {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "write JSON"
     fn member<S: Sink>(
         &self,
         view: View,
@@ -162,7 +162,7 @@ impl Walk {
         let made = sink.member(
             object,
             key,
-            #[inline]
+            #[inline(always)] // "write JSON"
             |sink| match contents {
                 Contents::One(item) => self.item(field, &item, sink),
                 Contents::Many => self.list(view, field, sink),
@@ -182,7 +182,7 @@ impl Walk {
         for item in view.items(field) {
             let made = sink.element(
                 &mut array,
-                #[inline]
+                #[inline(always)] // "write JSON"
                 |sink| self.item(field, &item, sink),
             );
             made.map_err(|error| error.in_element(index))?;
@@ -208,7 +208,7 @@ impl Walk {
         Ok(sink.end_object(object))
     }
 
-    #[inline]
+    #[inline(always)] // "write JSON"
     fn item<S: Sink>(&self, field: &Field, item: &Item, sink: &mut S) -> Result<S::Value, Error> {
         let scalar = match item {
             Item::Message(message) => return self.message(message, sink),

@@ -195,7 +195,7 @@ impl Encoder {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn field(
         &mut self,
         field: &'static Field,
@@ -251,7 +251,7 @@ impl Encoder {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn value(
         &mut self,
         field: &'static Field,
@@ -299,7 +299,7 @@ impl Encoder {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn scalar(&mut self, field: &Field, token: Token, level: Level) -> Result<Outcome, Error> {
         match (field.kind, token) {
             (Kind::String | Kind::Bytes, Token::String("")) if level.omits_zero(field) => {}

@@ -75,7 +75,7 @@ impl Source for Reader<'_> {
     type Object = bool;
     type Array = bool;
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn token(&mut self) -> Result<Token<'_>, Error> {
         let text = self.text;
         let peek = self.jiter.peek().map_err(|error| malformed(text, error))?;
@@ -96,7 +96,7 @@ impl Source for Reader<'_> {
         Ok(false)
     }
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn key(&mut self, entered: &mut bool) -> Result<Option<Token<'_>>, Error> {
         (self.start, self.at_key) = (self.jiter.current_index(), true);
         let key = match std::mem::replace(entered, true) {

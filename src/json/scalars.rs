@@ -37,7 +37,7 @@ impl Token<'_> {
 }
 
 /// The stored form of a number, a bool or an enum value. If `lenient`, an unknown name is `None`.
-#[inline]
+#[inline(always)] // "read JSON"
 pub fn number(field: &Field, token: Token, lenient: bool) -> Result<Option<u64>, Error> {
     Ok(Some(match (field.kind, token) {
         (Kind::Float | Kind::Double, _) => float(field, token)?,
@@ -65,7 +65,7 @@ pub fn key(field: &Field, token: Token) -> Result<u64, Error> {
     }
 }
 
-#[inline]
+#[inline(always)] // "read JSON"
 fn integer(field: &Field, token: Token) -> Result<u64, Error> {
     let value = match token {
         Token::Number(text) => integer_in(text),

@@ -66,7 +66,7 @@ impl Draft {
     }
 
     /// Sets a singular number, or appends to a repeated one. `bits` is its stored form.
-    #[inline]
+    #[inline(always)] // "read text"
     pub fn number(&mut self, field: &Field, bits: u64) {
         if !field.packed {
             self.begin(field);
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// Sets or appends a string, bytes or an encoded message.
-    #[inline]
+    #[inline(always)] // "read text"
     pub fn bytes(&mut self, field: &Field, value: &[u8]) {
         self.begin(field);
         self.writer.length(field.number, value.len());

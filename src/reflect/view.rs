@@ -94,7 +94,7 @@ pub enum Contents<'a> {
 impl<'a> View<'a> {
     /// Visits the fields that are present, in order of number. Faster than [`Self::fields`]
     /// followed by [`Self::contents`], as it looks at how each is stored only once.
-    #[inline]
+    #[inline(always)] // "write text"
     pub fn try_each<E>(
         self,
         mut visit: impl FnMut(&'static Field, Contents<'a>) -> Result<(), E>,
@@ -254,7 +254,7 @@ pub struct Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Item<'a>;
 
-    #[inline]
+    #[inline(always)] // "write text"
     fn next(&mut self) -> Option<Item<'a>> {
         Some(match self.stored {
             Ref::Numbers(numbers) => {

@@ -21,7 +21,7 @@ impl Given {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "read text"
     pub fn add(&mut self, field: &Field) {
         match field.number {
             number @ ..64 => self.low |= 1 << number,
@@ -31,7 +31,7 @@ impl Given {
     }
 
     /// Another member of the field's oneof that is among these.
-    #[inline]
+    #[inline(always)] // "read text"
     pub fn rival(&self, field: &Field) -> Option<&'static Field> {
         let members = field.owner().oneofs[field.oneof?].bits;
         if self.low & members == 0 && self.high.is_empty() {

@@ -46,7 +46,7 @@ impl Output for Vec<u8> {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "write JSON"
     fn put_unsigned(&mut self, value: u64) {
         match value {
             ..10 => self.push(b'0' + value as u8),

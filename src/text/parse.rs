@@ -220,7 +220,7 @@ impl Parser<'_> {
     }
 
     /// Reads one value. False if it leaves the field absent, as a zero without presence does.
-    #[inline]
+    #[inline(always)] // "read text"
     fn value(&mut self, field: &'static Field, level: Level) -> Parsed<bool> {
         if let Some(ty) = field.message {
             let (start, closer) = (self.lexer.at, self.opener(field.name)?);

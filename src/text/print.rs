@@ -106,7 +106,7 @@ impl<'a> Printer<'a> {
         self.message(message)
     }
 
-    #[inline]
+    #[inline(always)] // "write text"
     fn message(&mut self, message: &Snapshot) -> Printed {
         if self.formatter.is_some() && self.formatted(message) || message.span.is_empty() {
             return Ok(());
@@ -136,7 +136,7 @@ impl<'a> Printer<'a> {
             self.fields_as_declared(view)?;
         } else {
             view.try_each(
-                #[inline]
+                #[inline(always)] // "write text"
                 |field, contents| self.all_values(view, field, contents),
             )?;
         }
@@ -155,7 +155,7 @@ impl<'a> Printer<'a> {
             .try_for_each(|field| self.all_values(view, field, view.contents(field)))
     }
 
-    #[inline]
+    #[inline(always)] // "write text"
     fn all_values(&mut self, view: View, field: &'static Field, contents: Contents) -> Printed {
         match contents {
             Contents::One(item) => self.field(field, &item),
@@ -214,7 +214,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Writes one value of a field, with its name.
-    #[inline]
+    #[inline(always)] // "write text"
     pub fn field(&mut self, field: &Field, item: &Item) -> Printed {
         match item {
             Item::Scalar(Scalar::Number(bits)) => self.number_field(field, *bits),
@@ -224,7 +224,7 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)] // "write text"
     fn number_field(&mut self, field: &Field, bits: u64) {
         let integer = matches!(field.kind, Kind::Int32 | Kind::Int64);
         if integer && bits < 100 {
@@ -261,7 +261,7 @@ impl<'a> Printer<'a> {
 
     /// Writes a line up to its value, and the first `len` bytes of `start`, with one look at the
     /// room that is left.
-    #[inline]
+    #[inline(always)] // "write text"
     fn head(&mut self, field: &Field, start: [u8; 4], len: usize) {
         let (name, indent) = (names::declared(field), self.indent);
         if indent >= self.plain_below.min(INDENT) || name.text.len() > WIDTH {
@@ -302,13 +302,13 @@ impl<'a> Printer<'a> {
     }
 
     /// Writes the line that starts a submessage.
-    #[inline]
+    #[inline(always)] // "write text"
     fn open(&mut self, field: &Field) {
         self.head(field, [self.brackets()[0], self.end, 0, 0], 2);
         self.indent += self.step;
     }
 
-    #[inline]
+    #[inline(always)] // "write text"
     fn close_line(&mut self) {
         self.outdent();
         let line = [self.brackets()[1], self.end];

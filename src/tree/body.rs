@@ -103,7 +103,7 @@ pub trait NumberCell {
 }
 
 impl<N: Number> NumberCell for N {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn get(&self) -> Option<u64> {
         Some(self.bits()).filter(|bits| *bits != 0)
     }
@@ -114,7 +114,7 @@ impl<N: Number> NumberCell for N {
 }
 
 impl<N: Number> NumberCell for Option<N> {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn get(&self) -> Option<u64> {
         self.map(N::bits)
     }
@@ -141,7 +141,7 @@ macro_rules! storages {
         pub enum Mut<'a> { Number(&'a mut dyn NumberCell), $($other(&'a mut $other),)* }
 
         impl Body {
-            #[inline]
+            #[inline(always)] // "read every node"
             pub fn get(&self, field: &Field) -> Ref<'_> {
                 let at = ptr::from_ref(self).cast::<u8>().wrapping_add(self.offset(field));
                 // SAFETY: the field is one of this struct's, with this type at this offset.
@@ -154,7 +154,7 @@ macro_rules! storages {
             }
 
             /// Callers that make the field present must [`claim`](Self::claim) it first.
-            #[inline]
+            #[inline(always)] // "read every node"
             pub fn get_mut(&mut self, field: &Field) -> Mut<'_> {
                 let offset = self.offset(field);
                 self.seen |= field.bit;

@@ -121,7 +121,7 @@ impl Node {
     ///
     /// Loops often want a field or two of each message. So the first are *peeked*: picked from the
     /// encoded form, if that is regular, and nothing else is decoded.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn with_scalar<R>(
         &self,
         field: &Field,
@@ -162,7 +162,7 @@ impl Node {
     }
 
     /// Makes a spare stand for `span`.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub(super) fn revive(self: Rc<Self>, span: Span) -> Rc<Self> {
         let mut state = self.state.borrow_mut();
         let State {
@@ -183,7 +183,7 @@ impl Node {
     }
 
     /// Empties a former view, to serve as a spare.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub(super) fn retire(&self) {
         let state = &mut *self.state.borrow_mut();
         if let (true, Some(body)) = (state.decoded, &mut state.body) {
@@ -337,11 +337,11 @@ impl Drop for Node {
 
 #[inline(never)]
 fn leave_chain(link: &Link, mut parent: Rc<Node>) {
-    parent.forget(link);
+    parent.vacate(link);
     while Rc::strong_count(&parent) == 1
         && let Some(next) = parent.take_parent()
     {
-        next.forget(&parent.link);
+        next.vacate(&parent.link);
         parent = next;
     }
 }

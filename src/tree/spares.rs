@@ -38,7 +38,7 @@ impl Spares {
     }
 
     /// Keeps a node that is no one's child, if there is room.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub(super) fn keep(&self, node: Rc<Node>) {
         if let Some(stack) = self.0.get(node.ty().id)
             && let Some(room) = stack.nodes.get(stack.len.get())
@@ -50,7 +50,7 @@ impl Spares {
     }
 
     /// Drops a handle. If it was the last on a view, keeps that, and so on up the chain.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn give(&self, mut node: Rc<Node>) {
         while Rc::strong_count(&node) == 1
             && let Some(parent) = node.take_parent()

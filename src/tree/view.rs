@@ -10,7 +10,7 @@
 //! not decode `b` anew.
 
 use std::cell::Cell;
-use std::mem::take;
+use std::mem::{forget, replace, take};
 use std::rc::{Rc, Weak};
 
 use super::body::Body;
@@ -167,7 +167,7 @@ impl Node {
     }
 
     /// An element of a list. `lookups` is 1 if the caller chose it, and 0 if it only came next.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn element(
         self: &Rc<Self>,
         field: &'static Field,
@@ -182,7 +182,7 @@ impl Node {
     }
 
     /// The value of the entry at `position` in a map of messages.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn map_value(
         self: &Rc<Self>,
         field: &'static Field,
@@ -196,14 +196,14 @@ impl Node {
     }
 
     /// The child of a singular field, set or not.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn submessage(self: &Rc<Self>, field: &'static Field, spares: &Spares) -> Rc<Self> {
         let mut body = self.body();
         let opened = body.child_mut(field).open();
         self.view(field, 0, field.message_type(), opened, 1, spares)
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn view(
         self: &Rc<Self>,
         field: &'static Field,
@@ -223,18 +223,19 @@ impl Node {
                 view.link.lookups.set(match bytes.len() {
                     // An unset field may get bytes, which a parked view would miss.
                     0 => 0,
-                    1..PARKED_FROM => lookups + more_lookups,
+                    1..PARKED_FROM => lookups.saturating_add(more_lookups),
                     _ => LOOKUPS_TO_PARK,
                 });
                 view
             }
-            Slot::Parked(ref node) => node.clone(),
+            Slot::Parked(_) => unpark(slot),
             _ => return slot.node().expect("a live child"),
         };
-        view.link.parent.set(Some(self.clone()));
+        // Neither holds anything by now. Saying so here and in `vacate` is 4% of "read every node".
+        forget(view.link.parent.replace(Some(self.clone())));
+        forget(replace(slot, Slot::Viewed(Watcher(Rc::downgrade(&view)))));
         view.link.field.set(Some(field));
         view.link.position.set(position);
-        *slot = Slot::Viewed(Watcher(Rc::downgrade(&view)));
         view
     }
 
@@ -253,14 +254,14 @@ impl Node {
     }
 
     /// Ends a view that has lost its last handle. Gives it back, unless it is parked.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub(super) fn release(&self, view: Rc<Self>) -> Option<Rc<Self>> {
         // A large view that was never decoded has nothing worth keeping.
         if view.link.parks() && view.is_worth_parking() {
             self.park(view);
             return None;
         }
-        self.forget(&view.link);
+        self.vacate(&view.link);
         Some(view)
     }
 
@@ -271,18 +272,28 @@ impl Node {
     }
 
     /// Gives a view's slot back what it held before.
-    #[inline]
-    pub(super) fn forget(&self, link: &Link) {
+    #[inline(always)] // "read every node"
+    pub(super) fn vacate(&self, link: &Link) {
         let mut body = self.body();
         let slot = body.slot(link.field(), link.position.get());
-        let Slot::Viewed(watcher) = take(slot) else {
+        let unread = Slot::Unread {
+            offset: link.offset.get(),
+            lookups: link.lookups.get(),
+        };
+        let Slot::Viewed(mut watcher) = replace(slot, unread) else {
             unreachable!("the slot of a view")
         };
-        *slot = Slot::Unread {
-            offset: link.offset.get(),
-            lookups: link.lookups.get().min(LOOKUPS_TO_PARK),
-        };
-        drop(watcher);
+        // The view has no parent by now, which leaves the watcher's `drop` nothing to do.
+        drop(take(&mut watcher.0));
+        forget(watcher);
+    }
+}
+
+#[inline(never)]
+fn unpark(slot: &mut Slot) -> Rc<Node> {
+    match take(slot) {
+        Slot::Parked(node) => node,
+        _ => unreachable!("a parked view"),
     }
 }
 
@@ -308,7 +319,7 @@ fn attach_chain(mut child: Rc<Node>, mut parent: Rc<Node>) {
 }
 
 impl Body {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn slot(&mut self, field: &Field, position: usize) -> &mut Slot {
         match field.label {
             Label::Repeated => self.list_mut(field).slot(position),

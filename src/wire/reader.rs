@@ -72,7 +72,7 @@ pub fn length_prefix(bytes: &[u8]) -> Result<Option<usize>, Cause> {
 /// The slow paths take the slice by value, so that a reader can live in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
-    pub(super) rest: &'a [u8],
+    rest: &'a [u8],
 }
 
 impl<'a> Reader<'a> {
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Only the commonest case is inline, which keeps each arm of `merge_field` small.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn varint(&mut self) -> Result<u64, Fault> {
         if let [byte @ ..0x80, ref rest @ ..] = *self.rest {
             self.rest = rest;
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A tag or a length: five bytes at most.
-    #[inline]
+    #[inline(always)] // "read every node"
     fn varint32(&mut self, max: u32, cause: &'static Cause) -> Result<u32, Fault> {
         if let [byte @ ..0x80, ref rest @ ..] = *self.rest {
             self.rest = rest;
@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
         Ok(taken)
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn delimited(&mut self) -> Result<&'a [u8], Fault> {
         let start = self.rest.as_ptr();
         let len = self.length()?;
@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A varint or a fixed-width number.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn number(&mut self, wire_type: WireType) -> Result<u64, Fault> {
         let width = match wire_type {
             WireType::FIXED32 => 4,
@@ -197,7 +197,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the next tag if it is this one, in one or two bytes.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn eat_tag(&mut self, number: u32, wire_type: WireType) -> bool {
         let rest = match number << 3 | u32::from(wire_type.0) {
             tag @ ..0x80 => self.rest.strip_prefix(&[tag as u8]),
@@ -231,7 +231,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The payload of the next record, which is known to be valid and length-delimited.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn next_payload(&mut self) -> &'a [u8] {
         let (header, len) = match *self.rest {
             [..0x80, len @ ..0x40, ..] => (2, usize::from(len)),

@@ -1,63 +1,96 @@
-//! Passing over values that are in [regular form](super::Form), without decoding them.
+//! Passing over records that are in [regular form](super::Form), without decoding them.
 //!
-//! Each method starts after a tag, and gives `None` for anything else, valid or not.
+//! A method gives `None` for anything else, valid or not. This is the inner loop of every parse, so
+//! it moves one pointer: slices, with two numbers to update and keep at each level, spill.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
 
 use super::packed;
 use super::reader::{HIGH_BITS, Reader, WireType};
 use super::scalar::Kind;
 use super::writer::varint_len;
 
-/// The whole input. A wide load may pass the end of a value, as long as it stays within this.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    input: &'a [u8],
-    last_word: u64,
-}
-
 /// Strings up to this long are checked with one load and no loop.
 const SHORT: usize = 32;
 
-impl<'a> Surroundings<'a> {
-    pub fn new(input: &'a [u8]) -> Self {
-        let last_word = match input.last_chunk() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => (input.iter()).fold(0, |word, byte| word >> 8 | u64::from(*byte) << 56),
-        };
-        Self { input, last_word }
+/// A whole input. A wide load may pass the end of a value, as long as it stays within this.
+///
+/// `'a` is invariant and, through [`Self::with`], this input's alone. So a [`Skimmer`] of that
+/// lifetime lies within it.
+pub struct Input<'a> {
+    bytes: &'a [u8],
+    /// The last addresses from which a word, and [`SHORT`] bytes, can be loaded.
+    last_word_at: usize,
+    last_window_at: usize,
+    last_word: u64,
+    brand: Brand<'a>,
+}
+
+type Brand<'a> = PhantomData<fn(&'a ()) -> &'a ()>;
+
+impl<'a> Input<'a> {
+    #[inline]
+    pub fn with<R>(bytes: &[u8], skim: impl for<'b> FnOnce(Input<'b>) -> R) -> R {
+        let end = bytes.as_ptr_range().end.addr();
+        skim(Input {
+            bytes,
+            last_word_at: end.saturating_sub(8),
+            last_window_at: end.saturating_sub(SHORT),
+            last_word: match bytes.last_chunk() {
+                Some(word) => u64::from_le_bytes(*word),
+                None => (bytes.iter()).fold(0, |word, byte| word >> 8 | u64::from(*byte) << 56),
+            },
+            brand: PhantomData,
+        })
     }
 
     #[inline]
-    fn from(&self, part: &[u8]) -> &'a [u8] {
-        let offset = part.as_ptr().addr() - self.input.as_ptr().addr();
-        self.input.get(offset..).unwrap_or_default()
+    pub fn all(&self) -> Skimmer<'a> {
+        self.part(self.bytes)
     }
 
-    /// The eight bytes at the start of `part`, or as many as the input has.
+    /// A skimmer of `part`, which must be a slice of the input.
     #[inline]
-    fn word_at(&self, part: &[u8]) -> u64 {
-        let rest = self.from(part);
-        match rest.first_chunk() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => self.last_word.wrapping_shr(64 - 8 * rest.len() as u32),
+    pub fn part(&self, part: &[u8]) -> Skimmer<'a> {
+        let offset = part
+            .as_ptr()
+            .addr()
+            .wrapping_sub(self.bytes.as_ptr().addr());
+        assert!(part.len() <= self.bytes[offset..].len());
+        Skimmer::over(self.bytes.as_ptr().wrapping_add(offset), part.len())
+    }
+
+    /// The eight bytes from `at`, which is in the input, or as many as there are.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    fn word_at(&self, at: *const u8) -> u64 {
+        match at.addr().checked_sub(self.last_word_at) {
+            Some(over @ 1..) => self.last_word.wrapping_shr(8 * over as u32),
+            // SAFETY: the input goes on for eight bytes or more.
+            _ => u64::from_le_bytes(unsafe { at.cast::<[u8; 8]>().read() }),
         }
     }
 
-    /// Whether `text`, a part of the input, is UTF-8.
-    #[inline]
-    pub fn is_utf8(&self, text: &[u8]) -> bool {
+    /// Whether all that is left of `text` is UTF-8.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn is_utf8(&self, text: Skimmer<'a>) -> bool {
         static MASKS: [[u8; SHORT]; 2] = [[0xff; SHORT], [0; SHORT]];
-        let merged: [u8; SHORT] = match (text.first_chunk::<SHORT>(), text.last_chunk::<SHORT>()) {
-            _ if text.len() > 2 * SHORT => return is_long_utf8(text),
-            (Some(first), Some(last)) => std::array::from_fn(|at| first[at] | last[at]),
-            _ => match self.from(text).first_chunk::<SHORT>() {
-                Some(window) => {
-                    let mask = &MASKS.as_flattened()[SHORT - text.len()..][..SHORT];
-                    std::array::from_fn(|at| window[at] & mask[at])
-                }
-                None => return is_any_utf8(text),
-            },
+        let bytes = text.rest();
+        let merged: [u8; SHORT] = if bytes.len() <= SHORT {
+            if text.at.addr() > self.last_window_at {
+                return is_any_utf8(bytes);
+            }
+            // SAFETY: the input, all of which the pointer may read, goes on that far.
+            let window = unsafe { &*text.at.cast::<[u8; SHORT]>() };
+            let mask = &MASKS.as_flattened()[SHORT - bytes.len()..][..SHORT];
+            std::array::from_fn(|at| window[at] & mask[at])
+        } else if bytes.len() <= 2 * SHORT {
+            let last = &bytes[bytes.len() - SHORT..];
+            std::array::from_fn(|at| bytes[at] | last[at])
+        } else {
+            return is_long_utf8(bytes);
         };
-        all_low(merged) || is_any_utf8(text)
+        all_low(merged) || is_any_utf8(bytes)
     }
 }
 
@@ -79,65 +112,146 @@ fn is_any_utf8(text: &[u8]) -> bool {
     text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()
 }
 
-impl<'a> Reader<'a> {
-    /// Passes a number of this kind, which may be zero only if `may_be_zero`.
+/// What is left of a part of an [`Input`]: the bytes from `at` up to and including `last`.
+#[derive(Clone, Copy)]
+pub struct Skimmer<'a> {
+    at: *const u8,
+    /// An address. It is one before `at` if nothing is left, and never less.
+    last: usize,
+    brand: Brand<'a>,
+}
+
+impl<'a> Skimmer<'a> {
     #[inline]
-    pub fn skim_number(
-        &mut self,
-        kind: Kind,
-        may_be_zero: bool,
-        around: &Surroundings,
-    ) -> Option<()> {
-        if kind.wire_type() != WireType::VARINT {
-            let (value, rest) = self.rest.split_at_checked(kind.width())?;
-            self.rest = rest;
-            return (may_be_zero || value.iter().any(|byte| *byte != 0)).then_some(());
+    fn over(at: *const u8, len: usize) -> Self {
+        Self {
+            at,
+            last: at.addr() + len - 1,
+            brand: PhantomData,
         }
-        let (&first, tail) = self.rest.split_first()?;
-        let limit = if kind == Kind::Bool { 2 } else { 0x80 };
-        self.rest = match tail {
-            _ if (u8::from(!may_be_zero)..limit).contains(&first) => tail,
-            _ if first == 0 || kind == Kind::Bool => return None,
-            [1..0x80, rest @ ..] => rest,
-            _ => {
-                let word = around.word_at(tail);
-                let more = (!word & HIGH_BITS).trailing_zeros() as usize / 8;
-                let (&last, rest) = tail.get(more..)?.split_first()?;
-                let sign_extended = matches!(kind, Kind::Int32 | Kind::Enum);
-                let fits = match (kind.width(), more) {
-                    (8, ..8) | (4, ..3) => last != 0,
-                    (8, _) => last == 1,
-                    (_, 3) => (1..if sign_extended { 8 } else { 16 }).contains(&last),
-                    _ => sign_extended && last == 1 && word >= 0xffff_ffff_f800_0000,
-                };
-                fits.then_some(rest)?
-            }
-        };
-        Some(())
     }
 
-    /// Passes a length and its payload, which may be empty only if `may_be_empty`.
     #[inline]
-    pub fn skim_delimited(&mut self, may_be_empty: bool) -> Option<&'a [u8]> {
-        let (len, tail) = match *self.rest {
-            [len @ ..0x80, ref tail @ ..] if may_be_empty || len != 0 => (len.into(), tail),
-            [low @ 0x80..=0xff, high @ 1..0x80, ref tail @ ..] => {
-                (usize::from(low & 0x7f) | usize::from(high) << 7, tail)
+    pub fn rest(self) -> &'a [u8] {
+        // SAFETY: see the type's comment.
+        unsafe { std::slice::from_raw_parts(self.at, self.last + 1 - self.at.addr()) }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.at.addr() > self.last
+    }
+
+    /// The byte that is `ahead` places on, if that is not past the end. `ahead` is below 2 GiB.
+    #[inline]
+    fn byte(self, ahead: usize) -> Option<u8> {
+        // SAFETY: just checked to be in the part.
+        self.reaches(ahead)
+            .then(|| unsafe { self.at.add(ahead).read() })
+    }
+
+    #[inline]
+    fn reaches(self, ahead: usize) -> bool {
+        self.at.addr() as u64 + ahead as u64 <= self.last as u64
+    }
+
+    /// Passes `len` bytes, if there are that many.
+    #[inline]
+    fn after(self, len: usize) -> Option<Self> {
+        let at = self.at.wrapping_add(len);
+        (self.at.addr() as u64 + len as u64 - 1 <= self.last as u64).then_some(Self { at, ..self })
+    }
+
+    /// Whether there is room for a record: a tag, and a byte after it.
+    #[inline]
+    pub fn has_record(self) -> bool {
+        self.at.addr() < self.last
+    }
+
+    /// Passes the next tag if it is this one, in one or two bytes, and something follows it.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn after_tag(self, number: u32, wire_type: WireType) -> Option<Self> {
+        if !self.has_record() {
+            return None;
+        }
+        // SAFETY: two bytes are left.
+        let start = unsafe { self.at.cast::<[u8; 2]>().read() };
+        let len = match number << 3 | u32::from(wire_type.0) {
+            tag @ ..0x80 if start[0] == tag as u8 => 1,
+            tag @ 0x80..0x4000
+                if start == [tag as u8 | 0x80, (tag >> 7) as u8] && self.reaches(2) =>
+            {
+                2
             }
-            _ => {
-                let len = long_length(self.rest)?;
-                (len, self.rest.get(varint_len(len as u64)..)?)
-            }
+            _ => return None,
         };
-        let payload;
-        (payload, self.rest) = tail.split_at_checked(len)?;
-        Some(payload)
+        let at = self.at.wrapping_add(len);
+        // SAFETY: just checked. It spares the value a check of its first byte.
+        unsafe { std::hint::assert_unchecked(at.addr() <= self.last) };
+        Some(Self { at, ..self })
+    }
+
+    #[inline]
+    fn first(self) -> Option<u8> {
+        // SAFETY: a byte is left.
+        (!self.is_empty()).then(|| unsafe { self.at.read() })
+    }
+
+    /// Passes a number of this kind, which may be zero only if `may_be_zero`.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn after_number(self, kind: Kind, may_be_zero: bool, input: &Input<'a>) -> Option<Self> {
+        if kind.wire_type() != WireType::VARINT {
+            let rest = self.after(kind.width())?;
+            let bits = input.word_at(self.at) << (64 - 8 * kind.width());
+            return (may_be_zero || bits != 0).then_some(rest);
+        }
+        let first = self.first()?;
+        let limit = if kind == Kind::Bool { 2 } else { 0x80 };
+        let len = if (u8::from(!may_be_zero)..limit).contains(&first) {
+            1
+        } else if first == 0 || kind == Kind::Bool {
+            return None;
+        } else if self.byte(1)?.cast_signed() > 0 {
+            2
+        } else {
+            let word = input.word_at(self.at.wrapping_add(1));
+            let more = (!word & HIGH_BITS).trailing_zeros() as usize / 8;
+            let last = self.byte(more + 1)?;
+            let sign_extended = matches!(kind, Kind::Int32 | Kind::Enum);
+            let fits = match (kind.width(), more) {
+                (8, ..8) | (4, ..3) => last != 0,
+                (8, _) => last == 1,
+                (_, 3) => (1..if sign_extended { 8 } else { 16 }).contains(&last),
+                _ => sign_extended && last == 1 && word >= 0xffff_ffff_f800_0000,
+            };
+            fits.then_some(more + 2)?
+        };
+        let at = self.at.wrapping_add(len);
+        Some(Self { at, ..self })
+    }
+
+    /// Splits a length's payload, which may be empty only if `may_be_empty`, from what follows.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn split_delimited(self, may_be_empty: bool) -> Option<(Self, Self)> {
+        let first = self.first()?;
+        let (header, len) = if (u8::from(!may_be_empty)..0x80).contains(&first) {
+            (1, first.into())
+        } else if let (0x80.., high @ 1..0x80) = (first, self.byte(1)?) {
+            (2, usize::from(first & 0x7f) | usize::from(high) << 7)
+        } else {
+            let len = long_length(self.rest())?;
+            (varint_len(len as u64), len)
+        };
+        let at = self.at.wrapping_add(header);
+        let rest = Self { at, ..self }.after(len)?;
+        Some((Self::over(at, len), rest))
     }
 
     /// Passes a packed run that is valid and not empty.
-    #[inline]
-    pub fn skim_packed(&mut self, kind: Kind) -> Option<()> {
-        packed::check(kind, self.skim_delimited(false)?).ok()
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn after_packed(self, kind: Kind) -> Option<Self> {
+        let (run, rest) = self.split_delimited(false)?;
+        packed::check(kind, run.rest()).ok().map(|()| rest)
     }
 }
 
@@ -151,28 +265,41 @@ fn long_length(bytes: &[u8]) -> Option<usize> {
 
 /// Whether each value of a valid packed run is in regular form.
 pub fn is_regular_run(kind: Kind, run: &[u8]) -> bool {
-    let (around, mut reader) = (Surroundings::new(run), Reader::new(run));
-    while kind.wire_type() == WireType::VARINT && !reader.is_empty() {
-        if reader.skim_number(kind, true, &around).is_none() {
-            return false;
-        }
-    }
-    true
+    kind.wire_type() != WireType::VARINT
+        || Input::with(run, |input| {
+            let mut rest = input.all();
+            while let Some(next) = rest.after_number(kind, true, &input) {
+                rest = next;
+            }
+            rest.is_empty()
+        })
+}
+
+/// Whether a length-delimited record of field `number` has its tag and length in regular form.
+pub fn has_regular_header(record: &[u8], number: u32) -> bool {
+    Input::with(record, |input| {
+        let value = input.all().after_tag(number, WireType::LEN);
+        value.is_some_and(|value| value.split_delimited(true).is_some())
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Kind, Reader, Surroundings};
+    use super::{Input, Kind, Reader};
     use crate::wire::Writer;
+
+    fn is_utf8(bytes: &[u8], len: usize) -> bool {
+        Input::with(bytes, |input| input.is_utf8(input.part(&bytes[..len])))
+    }
 
     #[test]
     fn one_high_byte_is_seen_at_any_place_in_any_length() {
         for (len, after) in (0..140).flat_map(|len| [(len, 0), (len, 40)]) {
             let mut input = [vec![b'a'; len], vec![0xff; after]].concat();
-            assert!(Surroundings::new(&input).is_utf8(&input[..len]));
+            assert!(is_utf8(&input, len));
             for place in 0..len {
                 input[place] = 0x80;
-                assert!(!Surroundings::new(&input).is_utf8(&input[..len]));
+                assert!(!is_utf8(&input, len));
                 input[place] = b'a';
             }
         }
@@ -199,12 +326,13 @@ mod tests {
                 });
                 for after in [0, 9] {
                     let input = [&varint[..], &vec![1; after]].concat();
-                    let around = Surroundings::new(&input);
-                    let mut reader = Reader::new(&input[..varint.len()]);
-                    let passed = reader.skim_number(kind, true, &around).is_some();
-                    assert_eq!(passed && reader.is_empty(), same, "{kind:?} {varint:x?}");
-                    let mut cut = Reader::new(&input[..varint.len() - 1]);
-                    assert!(cut.skim_number(kind, true, &around).is_none());
+                    let bytes = &input;
+                    Input::with(bytes, |input| {
+                        let pass = |len| input.part(&bytes[..len]).after_number(kind, true, &input);
+                        let passed = pass(varint.len()).is_some_and(|rest| rest.is_empty());
+                        assert_eq!(passed, same, "{kind:?} {varint:x?}");
+                        assert!(pass(varint.len() - 1).is_none());
+                    });
                 }
             }
         }

@@ -26,7 +26,7 @@ impl Source {
         if self.owner.is_some() { 0 } else { self.size }
     }
 
-    #[inline]
+    #[inline(always)] // "build a GraphDef"
     fn allocate(size: usize, owner: Option<Box<dyn Any>>) -> NonNull<Self> {
         let header = Self {
             references: Cell::new(1),

@@ -32,7 +32,7 @@ pub fn with<R>(this: &Bound<Container>, action: impl FnOnce(Sequence) -> R) -> R
 }
 
 /// For `lookups`, see [`Node::element`].
-#[inline]
+#[inline(always)] // "read every node"
 pub fn message_at<'py>(
     this: &Bound<'py, Container>,
     index: usize,
@@ -46,7 +46,7 @@ pub fn message_at<'py>(
     }
 }
 
-#[inline]
+#[inline(always)] // "read every node"
 pub fn scalar_at<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Option<Object<'py>>> {
     let (py, node, field) = (this.py(), this.node(), this.get().field);
     Ok(match node.read().get(field) {

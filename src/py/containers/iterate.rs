@@ -108,7 +108,7 @@ type Messages = Elements<true>;
 impl<const MESSAGES: bool> Iterate for Elements<MESSAGES> {
     type State = Cursor;
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn next<'py>(this: &Bound<'py, Cursor>) -> PyResult<Option<Object<'py>>> {
         let (container, position) = Cursor::state(this);
         let index = position.get();
@@ -126,7 +126,7 @@ struct Entries;
 impl Iterate for Entries {
     type State = Cursor;
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn next<'py>(this: &Bound<'py, Cursor>) -> PyResult<Option<Object<'py>>> {
         let (py, part, (container, position)) = (this.py(), this.get().part, Cursor::state(this));
         let (node, field) = (container.node(), container.get().field);

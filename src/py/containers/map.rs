@@ -41,7 +41,7 @@ fn write<R>(this: &Bound<Container>, action: impl FnOnce(&mut Table) -> R) -> R 
 }
 
 /// Runs Python code only once it has a hold on the value.
-#[inline]
+#[inline(always)] // "visit every attribute"
 pub fn value<'py>(this: &Bound<'py, Container>, position: usize) -> PyResult<Object<'py>> {
     let (py, field) = (this.py(), this.get().field);
     if field.map_value().message.is_some() {
@@ -123,7 +123,7 @@ impl Collection for Map {
     }
 
     /// Inserts a missing key, as google.protobuf does.
-    #[inline]
+    #[inline(always)] // "visit every attribute"
     fn get<'py>(this: &Bound<'py, Container>, key: &Object<'py>) -> PyResult<Object<'py>> {
         let field = this.get().field;
         let key = key_from_python(field.map_key(), key)?;

@@ -47,7 +47,7 @@ impl Live for Bound<'_, Message> {
 
 impl Class<Message> {
     /// The one object that stands for `node`, made now if there is none.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn message<'py>(&self, py: Python<'py>, node: Rc<Node>) -> PyResult<Bound<'py, Message>> {
         if let Some(peer) = NonNull::new(node.peer()) {
             // SAFETY: a peer is a live message.
@@ -64,7 +64,7 @@ impl Class<Message> {
 }
 
 impl Drop for Message {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn drop(&mut self) {
         if let Some(node) = self.node.get_mut().take() {
             // SAFETY: null is always allowed.
@@ -173,7 +173,7 @@ impl Attached for Bound<'_, Container> {
 }
 
 impl Drop for Container {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn drop(&mut self) {
         let (this, next) = (&raw const *self, self.next.get_mut().get());
         let owner = self.owner.get_mut().get_mut().get();

@@ -17,7 +17,7 @@ use crate::py::errors::unwound;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// Runs a slot's body, turning an error or an unwind into an exception and `failed`.
-#[inline]
+#[inline(always)] // "read every node"
 fn run<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> R {
     #[cold]
     #[inline(never)]

@@ -44,7 +44,7 @@ pub fn bytes_of<'py>(py: Python<'py>, span: &Span) -> PyResult<Bound<'py, PyByte
 }
 
 /// Runs no Python code, so a node may stay borrowed.
-#[inline]
+#[inline(always)] // "read every node"
 pub fn value_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -64,7 +64,7 @@ pub fn value_to_python<'py>(
     })
 }
 
-#[inline]
+#[inline(always)] // "read every node"
 pub fn span_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -101,7 +101,7 @@ pub fn scalar_to_python<'py>(
 }
 
 /// The value that `object` gives a scalar field. May run Python code.
-#[inline]
+#[inline(always)] // "build a GraphDef"
 pub fn scalar_from_python(field: &Field, object: &Bound<PyAny>) -> PyResult<Scalar> {
     if field.kind == Kind::Bytes {
         let bytes = object.cast().map_err(|_| refuse(field, "bytes", object))?;
@@ -111,7 +111,7 @@ pub fn scalar_from_python(field: &Field, object: &Bound<PyAny>) -> PyResult<Scal
 }
 
 /// As [`scalar_from_python`], without a copy, for any kind but `bytes`.
-#[inline]
+#[inline(always)] // "build a GraphDef"
 pub fn key_from_python<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<Scalar<&'a [u8]>> {
     Ok(Scalar::Number(match field.kind {
         Kind::String => return text(field, object).map(Scalar::Bytes),

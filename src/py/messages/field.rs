@@ -45,7 +45,7 @@ impl FieldAttribute {
 }
 
 impl Descriptor for FieldAttribute {
-    #[inline]
+    #[inline(always)] // "read every node"
     fn get<'py>(
         this: &Bound<'py, Self>,
         instance: Option<&Bound<'py, PyAny>>,
@@ -60,7 +60,7 @@ impl Descriptor for FieldAttribute {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn set(
         this: &Bound<Self>,
         instance: &Bound<PyAny>,
@@ -70,7 +70,7 @@ impl Descriptor for FieldAttribute {
     }
 }
 
-#[inline]
+#[inline(always)] // "read every node"
 fn set(
     message: &Bound<Message>,
     field: &'static Field,
@@ -107,7 +107,7 @@ fn refusal(field: &Field, why: &str) -> PyErr {
     PyAttributeError::new_err(format!("field {field} {why}"))
 }
 
-#[inline]
+#[inline(always)] // "read every node"
 pub fn get<'py>(
     message: &Bound<'py, Message>,
     field: &'static Field,
@@ -171,12 +171,12 @@ impl Attributes for Message {
         interned(this.node().ty(), name)
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn get<'py>(this: &Bound<'py, Self>, field: Self::Key) -> PyResult<Bound<'py, PyAny>> {
         get(this, field)
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn set(this: &Bound<Self>, field: Self::Key, value: Option<&Bound<PyAny>>) -> PyResult<()> {
         set(this, field, value)
     }

@@ -28,7 +28,7 @@ use crate::wire::{DEFAULT_DEPTH, Depth, MAX_FIELD_SIZE, Scalar, Span, Writer};
 
 impl Message {
     /// The one object that stands for `node`. Runs Python code on the first use of its type.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn wrap(py: Python<'_>, node: Rc<Node>) -> PyResult<Bound<'_, Self>> {
         class_of(py, node.ty())?.message(py, node)
     }

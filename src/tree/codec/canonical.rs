@@ -11,7 +11,7 @@ use crate::schema::{Field, Label, MessageType, bit};
 use crate::tree::storage::canonical_order;
 use crate::wire::reader::Reader;
 use crate::wire::skim::is_regular_run;
-use crate::wire::{Depth, Form, Payload, Scalar, Span, WireType, Writer};
+use crate::wire::{Depth, Form, Scalar, Span, WireType, Writer};
 
 /// How far down to go. After a failure the caller asks again one level down, so this bounds the
 /// repeated work.
@@ -52,7 +52,8 @@ impl Copier<'_> {
 
     #[inline]
     fn message(&mut self, ty: &MessageType, bytes: &[u8], depth: Depth) -> Option<()> {
-        if ty.unsettled == 0 {
+        // Two bytes are a small number or an empty field, as most attributes are.
+        if ty.unsettled == 0 || bytes.len() <= 2 {
             return Some(());
         }
         depth.descend(|depth| self.fields(ty, bytes, depth))?
@@ -63,9 +64,11 @@ impl Copier<'_> {
         while !reader.is_empty() {
             let start = reader;
             let (number, wire_type) = reader.tag().ok()?;
-            let Payload::Bytes(payload) = reader.payload(number, wire_type).ok()? else {
+            if wire_type != WireType::LEN {
+                reader.number(wire_type).ok()?;
                 continue;
-            };
+            }
+            let payload = reader.delimited().ok()?;
             if ty.unsettled & bit(number) == 0 {
                 continue;
             }

@@ -42,10 +42,8 @@ struct Pass<'a, 'b, T> {
 }
 
 impl<T: Described> InOrder for Pass<'_, '_, T> {
-    // Forced, so that each field's constants fold: every benchmark that reads.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn scalar(&mut self, step: Step) -> Option<()> {
-        let (number, wire_type) = (step.number, step.wire_type());
+    #[cfg_attr(not(debug_assertions), inline(always))] // "read every node"
+    fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
         // A second member of a oneof is for the general loop.
         if T::GUARDED & bit(number) != 0 && T::GUARDED & self.seen != 0 {
             return Some(());

@@ -91,8 +91,8 @@ struct Pass<'a, 'b, T, P> {
 
 impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
     #[inline(always)]
-    fn scalar(&mut self, step: Step) -> Option<()> {
-        if let Err(fault) = self.field(step.number, step.wire_type(), step.repeats) {
+    fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
+        if let Err(fault) = self.field(number, wire_type, step.repeats) {
             unlikely();
             self.fault = Some(fault);
             return None;

@@ -20,6 +20,7 @@ use self::validate::Check;
 use super::body::Body;
 use super::storage::Messages;
 use crate::schema::MessageType;
+use crate::wire::skim::Skimmer;
 use crate::wire::{Depth, Kind, Span, WireType, Writer};
 
 /// A generated struct.
@@ -47,18 +48,18 @@ pub unsafe trait Described: Message + Default + 'static {
 /// Each step is a constant, so that a comparison of one byte replaces the dispatch, and the
 /// compiler keeps only that field's arm of `merge_field`. A general loop takes what is left.
 pub trait InOrder {
-    fn scalar(&mut self, step: Step) -> Option<()>;
+    /// The tag is not part of `step`, as the inliner does not see constants in a struct.
+    fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()>;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn message<T: Described>(&mut self, step: Step) -> Option<()> {
-        self.scalar(step)
+    #[cfg_attr(not(debug_assertions), inline(always))] // "read every node"
+    fn message<T: Described>(&mut self, number: u32, step: Step) -> Option<()> {
+        self.scalar(number, WireType::LEN, step)
     }
 }
 
 /// How writers write one field.
 #[derive(Clone, Copy)]
 pub struct Step {
-    pub number: u32,
     /// A string that need not be UTF-8 counts as bytes.
     pub kind: Kind,
     pub packed: bool,
@@ -68,16 +69,6 @@ pub struct Step {
     pub may_be_zero: bool,
     /// A bit that it shares with the other members of its oneof, or zero.
     pub oneof: u64,
-}
-
-impl Step {
-    #[inline]
-    fn wire_type(self) -> WireType {
-        match self.packed {
-            true => WireType::LEN,
-            false => self.kind.wire_type(),
-        }
-    }
 }
 
 /// Decodes one level of validated bytes into a struct.
@@ -100,7 +91,7 @@ type Visitor<'a> = &'a mut dyn FnMut(&Body);
 
 /// One struct's operations, with its type erased.
 pub(crate) struct Codec {
-    check: fn(&[u8], &Check, Depth) -> bool,
+    check: for<'a> fn(Skimmer<'a>, &Check<'a>, Depth),
     pick: fn(&[u8], u32) -> pick::Picked<'_>,
     pair: fn(&[u8]) -> Option<pick::Pair<'_>>,
     boxed: fn() -> Box<Body>,

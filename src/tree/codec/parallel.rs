@@ -13,7 +13,7 @@ use super::validate::{Rules, check_run};
 use crate::fork;
 use crate::schema::{Label, MessageType};
 use crate::wire::reader::Reader;
-use crate::wire::{Form, Payload, WireType};
+use crate::wire::{Form, Payload, WireType, skim};
 
 /// How far a cut walks from record to record.
 const RUN_SIZE: usize = 64 << 10;
@@ -131,7 +131,6 @@ fn cut<'a>(pending: &mut Vec<Run<'a>>) -> Option<Run<'a>> {
             pending.push(Run { list, ..rest });
             return Some(front);
         }
-        let mut header = reader;
         let Ok(record) = reader.record() else {
             return Some(run);
         };
@@ -145,8 +144,7 @@ fn cut<'a>(pending: &mut Vec<Run<'a>>) -> Option<Run<'a>> {
         {
             let inner = Run {
                 opened_regularly: may_follow(run.ty, previous, record.number)
-                    && header.eat_tag(record.number, WireType::LEN)
-                    && header.skim_delimited(true).is_some(),
+                    && skim::has_regular_header(record.encoded, record.number),
                 ..Run::new(ty, bytes, rules)
             };
             pending.extend([run.part(reader.rest(), record.number), inner]);

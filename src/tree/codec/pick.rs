@@ -18,7 +18,7 @@ pub type Pair<'a> = [Scalar<&'a [u8]>; 2];
 impl Field {
     /// The value, or the zero, of a singular scalar field in a message of regular form. Since that
     /// has its fields in order and once each, the records after this one are not looked at.
-    #[inline]
+    #[inline(always)] // "collect the ops"
     pub(crate) fn pick_from<'a>(&self, regular: &'a [u8]) -> Scalar<&'a [u8]> {
         let mut reader = Reader::new(regular);
         reader.pass_below(self.number).expect("validated input");
@@ -59,11 +59,11 @@ pub(super) fn first<T: Described>(records: &[u8], number: u32) -> Picked<'_> {
 pub(super) fn pair<T: Described>(entry: &[u8]) -> Option<Pair<'_>> {
     struct Pass<'a, T>(Reader<'a>, Pair<'a>, std::marker::PhantomData<T>);
     impl<T: Described> InOrder for Pass<'_, T> {
-        #[inline]
-        fn scalar(&mut self, step: Step) -> Option<()> {
-            (self.0.eat_tag(step.number, step.wire_type())).then_some(())?;
-            let picked = value::<T>(&mut self.0, step.number, step.wire_type())?;
-            *self.1.get_mut(step.number as usize - 1)? = stored(step.kind, picked);
+        #[inline(always)] // "clear devices and shapes"
+        fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
+            (self.0.eat_tag(number, wire_type)).then_some(())?;
+            let picked = value::<T>(&mut self.0, number, wire_type)?;
+            *self.1.get_mut(number as usize - 1)? = stored(step.kind, picked);
             Some(())
         }
     }
@@ -72,7 +72,7 @@ pub(super) fn pair<T: Described>(entry: &[u8]) -> Option<Pair<'_>> {
     pass.0.is_empty().then_some(pass.1)
 }
 
-#[inline]
+#[inline(always)] // "clear devices and shapes"
 fn value<'a, T: Described>(reader: &mut Reader<'a>, number: u32, wire: WireType) -> Picked<'a> {
     // Never read, so the compiler removes it along with the stores to it.
     let mut scratch = ManuallyDrop::new(T::default());

@@ -1,27 +1,26 @@
-//! The quick half of validation: passing over a message that is in [regular form](Form::Regular).
+//! The quick half of validation: passing over a message that is in regular form.
 //!
 //! It only ever confirms. At the first record that is anything else, valid or not, the derived
-//! code takes over the rest of that message, and it alone finds faults.
+//! code takes over the rest of that message, and it alone finds faults. They wait in the [`Check`].
 
 use super::validate::{Check, check_far_down};
 use super::{Described, InOrder, Step};
-use crate::wire::reader::Reader;
-use crate::wire::{Depth, Kind};
+use crate::wire::skim::Skimmer;
+use crate::wire::{Depth, Kind, WireType};
 
-/// Whether a message one level below `depth` is valid. If not, `check` has the fault.
+/// Checks a message one level below `depth`.
 #[inline(never)]
-pub(super) fn check<T: Described>(bytes: &[u8], check: &Check, depth: Depth) -> bool {
-    check_in_place::<T>(bytes, check, depth)
+pub(super) fn check<'a, T: Described>(message: Skimmer<'a>, check: &Check<'a>, depth: Depth) {
+    check_in_place::<T>(message, check, depth);
 }
 
-// Forced, here and below, so that each field's constants fold: the "parse" benchmarks.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn check_in_place<T: Described>(bytes: &[u8], check: &Check, depth: Depth) -> bool {
+#[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+fn check_in_place<'a, T: Described>(message: Skimmer<'a>, check: &Check<'a>, depth: Depth) {
     let Some(depth) = depth.step() else {
-        return check_far_down(T::descriptor(), bytes, check, depth);
+        return check_far_down(T::descriptor(), message, check, depth);
     };
     let mut pass = Pass {
-        reader: Reader::new(bytes),
+        rest: message,
         check,
         depth,
         oneofs: 0,
@@ -29,82 +28,67 @@ fn check_in_place<T: Described>(bytes: &[u8], check: &Check, depth: Depth) -> bo
     };
     T::in_order(&mut pass);
     // Writers give a map entry both its fields.
-    pass.reader.is_empty() && (!T::IS_MAP_ENTRY || pass.records == 2)
-        || check.any_form::<T>(pass.reader.rest(), depth)
+    if !pass.rest.is_empty() || T::IS_MAP_ENTRY && pass.records != 2 {
+        check.any_form::<T>(pass.rest, depth);
+    }
 }
 
-struct Pass<'a> {
-    reader: Reader<'a>,
-    check: &'a Check<'a>,
+struct Pass<'a, 'b> {
+    rest: Skimmer<'a>,
+    check: &'b Check<'a>,
     depth: Depth,
     /// The [`Step::oneof`] of each record so far.
     oneofs: u64,
     records: usize,
 }
 
-impl<'a> Pass<'a> {
-    /// Passes the field's records, for as long as `value` can pass what follows their tags.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn records<V: Value>(&mut self, step: Step) -> Option<()> {
-        while !self.reader.is_empty() {
-            let mut next = self.reader;
-            if self.oneofs & step.oneof != 0 || !next.eat_tag(step.number, step.wire_type()) {
+impl InOrder for Pass<'_, '_> {
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
+        let input = &self.check.input;
+        loop {
+            self.rest.has_record().then_some(())?;
+            let (0, Some(value)) = (
+                self.oneofs & step.oneof,
+                self.rest.after_tag(number, wire_type),
+            ) else {
                 return Some(());
-            }
-            V::pass(&mut next, step, self.check, self.depth)?;
-            self.reader = next;
-            self.oneofs |= step.oneof;
-            self.records += 1;
+            };
+            self.rest = match step.kind {
+                kind if step.packed => value.after_packed(kind)?,
+                Kind::Bytes | Kind::String => {
+                    let (text, rest) = value.split_delimited(step.may_be_zero)?;
+                    (step.kind == Kind::Bytes || input.is_utf8(text)).then_some(rest)?
+                }
+                kind => value.after_number(kind, step.may_be_zero, input)?,
+            };
+            (self.oneofs, self.records) = (self.oneofs | step.oneof, self.records + 1);
             if !step.repeats {
                 return Some(());
             }
         }
-        None
     }
-}
 
-/// What may follow a tag.
-trait Value {
-    fn pass(reader: &mut Reader, step: Step, check: &Check, depth: Depth) -> Option<()>;
-}
-
-struct Scalars;
-
-impl Value for Scalars {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn pass(reader: &mut Reader, step: Step, check: &Check, _: Depth) -> Option<()> {
-        match step.kind {
-            kind if step.packed => reader.skim_packed(kind),
-            Kind::Bytes => reader.skim_delimited(step.may_be_zero).map(drop),
-            Kind::String => {
-                let text = reader.skim_delimited(step.may_be_zero)?;
-                check.around.is_utf8(text).then_some(())
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    fn message<T: Described>(&mut self, number: u32, step: Step) -> Option<()> {
+        loop {
+            self.rest.has_record().then_some(())?;
+            let (0, Some(value)) = (
+                self.oneofs & step.oneof,
+                self.rest.after_tag(number, WireType::LEN),
+            ) else {
+                return Some(());
+            };
+            let message;
+            (message, self.rest) = value.split_delimited(true)?;
+            match T::IS_SMALL {
+                true => check_in_place::<T>(message, self.check, self.depth),
+                false => check::<T>(message, self.check, self.depth),
             }
-            kind => reader.skim_number(kind, step.may_be_zero, &check.around),
+            (self.oneofs, self.records) = (self.oneofs | step.oneof, self.records + 1);
+            if !step.repeats {
+                return Some(());
+            }
         }
-    }
-}
-
-impl<T: Described> Value for T {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn pass(reader: &mut Reader, _: Step, check: &Check, depth: Depth) -> Option<()> {
-        let bytes = reader.skim_delimited(true)?;
-        let valid = match T::IS_SMALL {
-            true => check_in_place::<T>(bytes, check, depth),
-            false => self::check::<T>(bytes, check, depth),
-        };
-        valid.then_some(())
-    }
-}
-
-impl InOrder for Pass<'_> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn scalar(&mut self, step: Step) -> Option<()> {
-        self.records::<Scalars>(step)
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn message<T: Described>(&mut self, step: Step) -> Option<()> {
-        self.records::<T>(step)
     }
 }

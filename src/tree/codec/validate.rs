@@ -1,6 +1,6 @@
 //! Checking a whole input with the derived `merge_field`, storing and allocating nothing.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::mem::ManuallyDrop;
 
 use super::prost::bytes::Buf;
@@ -8,7 +8,7 @@ use super::{Described, parallel, regular};
 use crate::schema::{Kind, MessageType};
 use crate::tree::storage::{Child, Numbers, Text, Texts};
 use crate::wire::reader::Reader;
-use crate::wire::skim::Surroundings;
+use crate::wire::skim::{Input, Skimmer};
 use crate::wire::{Cause, DEFAULT_DEPTH, DecodeError, Depth, Fault, Form, WireType, packed};
 
 /// From this size up, a look at the stack before the input costs less than one at each deep part.
@@ -110,44 +110,42 @@ pub(super) fn form_within(ty: &MessageType, input: &[u8], max_depth: u16) -> For
 /// Checks, on this thread, a message one level below `rules`.
 #[inline]
 pub(super) fn check_run(ty: &MessageType, input: &[u8], rules: Rules) -> Result<Form, Fault> {
-    let check = Check {
-        around: Surroundings::new(input),
-        refuse: rules.refuse,
-        form: Cell::new(Form::Regular),
-        fault: Cell::new(None),
-    };
-    let run = |depth| (ty.codec.check)(input, &check, depth);
-    match input.len() {
-        STACK_FIRST_FROM.. => rules.depth.renewed(run),
-        _ => run(rules.depth),
-    };
-    check.fault.into_inner().map_or(Ok(check.form.get()), Err)
+    Input::with(input, |input| {
+        let check = Check {
+            input,
+            refuse: rules.refuse,
+            form: Cell::new(Form::Regular),
+            fault: OnceCell::new(),
+        };
+        let message = check.input.all();
+        let run = |depth| (ty.codec.check)(message, &check, depth);
+        match message.rest().len() {
+            STACK_FIRST_FROM.. => rules.depth.renewed(run),
+            _ => run(rules.depth),
+        }
+        check.fault.into_inner().map_or(Ok(check.form.get()), Err)
+    })
 }
 
 /// What all levels of one check share.
 pub(super) struct Check<'a> {
-    pub around: Surroundings<'a>,
+    pub input: Input<'a>,
     refuse: Refuse,
     form: Cell<Form>,
-    fault: Cell<Option<Fault>>,
+    /// The first fault. The regular pass goes on after it, so as not to ask at each level.
+    fault: OnceCell<Fault>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
     /// Checks the rest of a message, from a record that the regular pass could not take.
     #[cold]
     #[inline(never)]
-    pub fn any_form<T: Described>(&self, rest: &[u8], depth: Depth) -> bool {
+    pub fn any_form<T: Described>(&self, rest: Skimmer<'a>, depth: Depth) {
         self.form.set(Form::Any);
         let refuse = self.refuse;
-        // The record may be a submessage that has been found at fault already.
-        let fault = self.fault.take();
-        self.note(fault.or_else(|| self.records::<T>(rest, Rules { depth, refuse }).err()))
-    }
-
-    fn note(&self, fault: Option<Fault>) -> bool {
-        let valid = fault.is_none();
-        self.fault.set(fault);
-        valid
+        if let Err(fault) = self.records::<T>(rest.rest(), Rules { depth, refuse }) {
+            _ = self.fault.set(fault);
+        }
     }
 
     fn records<T: Described>(&self, bytes: &[u8], rules: Rules) -> Result<(), Fault> {
@@ -158,7 +156,7 @@ impl Check<'_> {
             reader: Reader::new(bytes),
             unknown: false,
         };
-        while !validator.reader.is_empty() {
+        while !validator.reader.is_empty() && self.fault.get().is_none() {
             let record = validator.reader.rest();
             let (number, wire_type) = validator.reader.tag()?;
             validator.unknown = false;
@@ -189,13 +187,13 @@ pub(super) fn skip<'a>(
     Err(Fault::new(cause, record.as_ptr()))
 }
 
-struct Validator<'a> {
-    check: &'a Check<'a>,
-    reader: Reader<'a>,
+struct Validator<'a, 'b> {
+    check: &'b Check<'a>,
+    reader: Reader<'b>,
     unknown: bool,
 }
 
-impl Validator<'_> {
+impl Validator<'_, '_> {
     #[inline]
     fn string(&mut self, utf8: bool) -> Result<(), Fault> {
         let bytes = self.reader.delimited()?;
@@ -204,12 +202,13 @@ impl Validator<'_> {
 
     #[inline]
     fn message<T: Described>(&mut self, rules: Rules) -> Result<(), Fault> {
-        regular::check::<T>(self.reader.delimited()?, self.check, rules.depth);
-        self.check.fault.take().map_or(Ok(()), Err)
+        let message = self.check.input.part(self.reader.delimited()?);
+        regular::check::<T>(message, self.check, rules.depth);
+        Ok(())
     }
 }
 
-impl Buf for Validator<'_> {
+impl Buf for Validator<'_, '_> {
     #[inline]
     fn number(&mut self, wire_type: WireType) -> Result<u64, Fault> {
         self.reader.number(wire_type)
@@ -252,10 +251,19 @@ impl Buf for Validator<'_> {
 
 #[cold]
 #[inline(never)]
-pub(super) fn check_far_down(ty: &MessageType, bytes: &[u8], check: &Check, depth: Depth) -> bool {
-    let too_deep = || Fault::new(Cause::TooDeep, bytes.as_ptr().wrapping_sub(1));
-    let valid = depth.descend(|depth| (ty.codec.check)(bytes, check, depth.undo_step()));
-    valid.unwrap_or_else(|| check.note(Some(too_deep())))
+pub(super) fn check_far_down<'a>(
+    ty: &MessageType,
+    message: Skimmer<'a>,
+    check: &Check<'a>,
+    depth: Depth,
+) {
+    let below = |depth: Depth| (ty.codec.check)(message, check, depth.undo_step());
+    if depth.descend(below).is_none() {
+        let length = message.rest().as_ptr().wrapping_sub(1);
+        check
+            .fault
+            .get_or_init(|| Fault::new(Cause::TooDeep, length));
+    }
 }
 
 #[inline(never)]

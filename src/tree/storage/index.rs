@@ -36,7 +36,7 @@ pub(super) struct Index {
 
 impl Index {
     /// Allocating first lets the index be built in place.
-    #[inline]
+    #[inline(never)]
     pub fn boxed() -> Box<Self> {
         Box::write(Box::new_uninit(), Self::default())
     }
@@ -87,7 +87,7 @@ impl Index {
     }
 
     /// The slot of an element and, unless that holds a node, its bytes.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn open<'a>(&mut self, position: usize, records: &'a Records) -> (&mut Slot, &'a [u8]) {
         self.viewed_below = self.viewed_below.max(position + 1);
         let len = self.slots.len();
@@ -107,7 +107,7 @@ impl Index {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     fn scan<'a>(&mut self, records: &'a Records) -> &'a [u8] {
         let offset = records.seek(self.scanned);
         let (record, payload) = records.at(offset);

@@ -93,12 +93,15 @@ impl List {
     }
 
     /// The slot of an element and, if it is unread, its bytes.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
         if position >= self.len() {
             return None;
         }
-        let index = self.index.get_or_insert_with(Index::boxed);
+        let index = match &mut self.index {
+            Some(index) => index,
+            none => none.insert(Index::boxed()),
+        };
         let (slot, bytes) = index.open(position, &self.records);
         Some((slot, self.records.span(), bytes))
     }

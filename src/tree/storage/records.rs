@@ -31,7 +31,7 @@ impl Records {
     }
 
     /// Adds the next `count` records of the input that all earlier ones came from.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn include(&mut self, input: &Span, records: &[u8], count: usize) {
         if self.state == 0 {
             self.span = input.share(records);
@@ -46,7 +46,7 @@ impl Records {
 
     /// Adds the length-delimited record that `from` starts with and its like right after it, as
     /// long as their payloads are `wanted`. Returns their size.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn include_row(
         &mut self,
         input: &Span,
@@ -171,7 +171,7 @@ impl Records {
         std::iter::from_fn(move || self.next_payload(&mut offset))
     }
 
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn next_payload(&self, offset: &mut usize) -> Option<&[u8]> {
         if *offset == self.span.len() {
             return None;
