@@ -238,7 +238,7 @@ impl Encoder {
         Ok(Outcome::Written)
     }
 
-    #[inline]
+    #[inline(always)] // "read JSON"
     fn element(
         &mut self,
         field: &'static Field,

@@ -16,6 +16,7 @@ use std::rc::{Rc, Weak};
 use super::body::Body;
 use super::node::Node;
 use super::spares::Spares;
+use super::storage::List;
 use crate::schema::{Field, Label, MessageType};
 use crate::wire::{Span, Writer};
 
@@ -175,9 +176,29 @@ impl Node {
         lookups: u8,
         spares: &Spares,
     ) -> Option<Rc<Self>> {
-        let mut body = self.body();
-        let opened = body.list_mut(field).open(position)?;
-        let ty = field.message_type();
+        let (mut body, ty) = (self.body(), field.message_type());
+        let list = body.list_mut(field);
+        let upcoming = list.advance(
+            position,
+            #[inline(always)] // "read every node"
+            |offset, span| {
+                let view = Self::view_of(ty, span, offset, lookups, spares);
+                (self.adopt_as_view(&view, field, position), view)
+            },
+        )?;
+        upcoming.or_else(|| self.element_with_slot(list, field, position, lookups, spares))
+    }
+
+    #[inline(never)]
+    fn element_with_slot(
+        self: &Rc<Self>,
+        list: &mut List,
+        field: &'static Field,
+        position: usize,
+        lookups: u8,
+        spares: &Spares,
+    ) -> Option<Rc<Self>> {
+        let (ty, opened) = (field.message_type(), list.open(position)?);
         Some(self.view(field, position, ty, opened, lookups, spares))
     }
 
@@ -215,28 +236,53 @@ impl Node {
     ) -> Rc<Self> {
         let view = match *slot {
             Slot::Unread { offset, lookups } => {
-                let view = match spares.take(ty) {
-                    Some(spare) => spare.revive(whole.share(bytes)),
-                    None => Self::new(ty, whole.share(bytes)),
-                };
-                view.link.offset.set(offset);
-                view.link.lookups.set(match bytes.len() {
-                    // An unset field may get bytes, which a parked view would miss.
-                    0 => 0,
-                    1..PARKED_FROM => lookups.saturating_add(more_lookups),
-                    _ => LOOKUPS_TO_PARK,
-                });
-                view
+                let lookups = lookups.saturating_add(more_lookups);
+                Self::view_of(ty, whole.share(bytes), offset, lookups, spares)
             }
             Slot::Parked(_) => unpark(slot),
             _ => return slot.node().expect("a live child"),
         };
-        // Neither holds anything by now. Saying so here and in `vacate` is 4% of "read every node".
+        // The slot holds nothing by now. Saying so, here and below, is 4% of "read every node".
+        forget(replace(slot, self.adopt_as_view(&view, field, position)));
+        view
+    }
+
+    /// A node for the bytes of an unread slot.
+    #[inline(always)] // "read every node"
+    fn view_of(
+        ty: &'static MessageType,
+        span: Span,
+        offset: usize,
+        lookups: u8,
+        spares: &Spares,
+    ) -> Rc<Self> {
+        let lookups = match span.len() {
+            // An unset field may get bytes, which a parked view would miss.
+            0 => 0,
+            1..PARKED_FROM => lookups,
+            _ => LOOKUPS_TO_PARK,
+        };
+        let view = match spares.take(ty) {
+            Some(spare) => spare.revive(span),
+            None => Self::new(ty, span),
+        };
+        view.link.offset.set(offset);
+        view.link.lookups.set(lookups);
+        view
+    }
+
+    /// Becomes the parent of `view`, which has none, and gives what its slot must hold.
+    #[inline]
+    fn adopt_as_view(
+        self: &Rc<Self>,
+        view: &Rc<Self>,
+        field: &'static Field,
+        position: usize,
+    ) -> Slot {
         forget(view.link.parent.replace(Some(self.clone())));
-        forget(replace(slot, Slot::Viewed(Watcher(Rc::downgrade(&view)))));
         view.link.field.set(Some(field));
         view.link.position.set(position);
-        view
+        Slot::Viewed(Watcher(Rc::downgrade(view)))
     }
 
     /// Makes this node present in, and owned by, each of its ancestors.

@@ -76,7 +76,7 @@ pub fn decode(kind: Kind, packed: &[u8], array: &mut [u8]) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)] // "to_numpy, listed int32"
 fn fill<const WIDTH: usize>(kind: Kind, mut packed: &[u8], array: &mut [u8]) -> bool {
     let stored = |raw| -> [u8; WIDTH] {
         let bytes = kind.stored(raw).to_le_bytes();
@@ -113,10 +113,14 @@ fn fill<const WIDTH: usize>(kind: Kind, mut packed: &[u8], array: &mut [u8]) -> 
 fn end_mask(window: &[u8; WINDOW]) -> u64 {
     let words = window[..BLOCK].as_chunks::<8>().0.iter().enumerate();
     words.fold(0, |mask, (index, word)| {
-        // The product gathers the eight high bits in its top byte.
-        let ends = (!u64::from_le_bytes(*word) & HIGH_BITS).wrapping_mul(0x0002_0408_1020_4081);
-        mask | ends >> 56 << (8 * index)
+        mask | u64::from(top_bits(!u64::from_le_bytes(*word))) << (8 * index)
     })
+}
+
+/// The top bit of each byte. The product gathers the eight in its top byte.
+#[inline]
+pub(super) fn top_bits(word: u64) -> u8 {
+    ((word & HIGH_BITS).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
 }
 
 /// The varint at `start`; for a width of four, only its low 32 bits are sure to be there.

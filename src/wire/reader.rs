@@ -210,23 +210,20 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes records of validated input for as long as their numbers are below `number`.
-    #[inline]
-    pub fn pass_below(&mut self, number: u32) -> Option<()> {
-        loop {
-            let mut next = *self;
-            if next.is_empty() {
-                return Some(());
-            }
-            match next.tag().ok()? {
-                (found, _) if found >= number => return Some(()),
-                (_, WireType::LEN) => _ = next.delimited().ok()?,
-                (_, WireType::VARINT) => {
-                    let last = next.rest.iter().position(|byte| *byte < 0x80)?;
-                    next.rest = &next.rest[last + 1..];
-                }
-                (_, fixed) => _ = next.number(fixed).ok()?,
-            }
-            *self = next;
+    #[inline(always)] // "sum costs"
+    pub fn pass_below(&mut self, number: u32) {
+        let short_tags_below = number.min(16) as u8 * 8;
+        while let [tag, first, ref tail @ ..] = *self.rest
+            && tag < short_tags_below
+        {
+            self.rest = match (WireType(tag & 7), first) {
+                (WireType::LEN, ..0x80) => &tail[first.into()..],
+                (WireType::VARINT, ..0x80) => tail,
+                _ => after_record(self.rest),
+            };
+        }
+        if number > 16 {
+            self.rest = from_number(self.rest, number);
         }
     }
 
@@ -271,6 +268,38 @@ impl<'a> Record<'a> {
             Payload::Number(_) => unreachable!("a length-delimited record"),
         }
     }
+}
+
+/// What follows the first of some validated records.
+#[inline(never)]
+fn after_record(bytes: &[u8]) -> &[u8] {
+    let mut reader = Reader::new(bytes);
+    match reader.tag().expect("validated input") {
+        (_, WireType::VARINT) => {
+            let last = reader.rest.iter().position(|byte| *byte < 0x80);
+            &reader.rest[last.expect("validated input") + 1..]
+        }
+        (_, WireType::LEN) => {
+            reader.delimited().expect("validated input");
+            reader.rest
+        }
+        _ => {
+            &bytes[records(bytes)
+                .next()
+                .expect("validated input")
+                .encoded
+                .len()..]
+        }
+    }
+}
+
+/// Validated records from the first whose number is `number` or more.
+#[inline(never)]
+fn from_number(mut bytes: &[u8], number: u32) -> &[u8] {
+    while !bytes.is_empty() && Reader::new(bytes).tag().is_ok_and(|tag| tag.0 < number) {
+        bytes = after_record(bytes);
+    }
+    bytes
 }
 
 /// The size of a valid length-delimited record's tag and length, and the length.

@@ -74,42 +74,80 @@ impl<'a> Input<'a> {
     /// Whether all that is left of `text` is UTF-8.
     #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
     pub fn is_utf8(&self, text: Skimmer<'a>) -> bool {
-        static MASKS: [[u8; SHORT]; 2] = [[0xff; SHORT], [0; SHORT]];
         let bytes = text.rest();
-        let merged: [u8; SHORT] = if bytes.len() <= SHORT {
-            if text.at.addr() > self.last_window_at {
-                return is_any_utf8(bytes);
-            }
+        let is_ascii = if bytes.len() <= SHORT {
             // SAFETY: the input, all of which the pointer may read, goes on that far.
-            let window = unsafe { &*text.at.cast::<[u8; SHORT]>() };
-            let mask = &MASKS.as_flattened()[SHORT - bytes.len()..][..SHORT];
-            std::array::from_fn(|at| window[at] & mask[at])
-        } else if bytes.len() <= 2 * SHORT {
-            let last = &bytes[bytes.len() - SHORT..];
-            std::array::from_fn(|at| bytes[at] | last[at])
+            let window = || unsafe { &*text.at.cast::<[u8; SHORT]>() };
+            text.at.addr() <= self.last_window_at
+                && high_bits(window()).trailing_zeros() as usize >= bytes.len()
+        } else if let (..=64, Some(first), Some(last)) =
+            (bytes.len(), bytes.first_chunk(), bytes.last_chunk())
+        {
+            high_bits(first) | high_bits(last) == 0
         } else {
             return is_long_utf8(bytes);
         };
-        all_low(merged) || is_any_utf8(bytes)
+        is_ascii || is_any_utf8(bytes)
     }
 }
 
-#[inline]
-fn all_low(bytes: [u8; SHORT]) -> bool {
-    bytes.iter().fold(true, |all, byte| all & (*byte < 0x80))
+/// The top bit of each byte.
+#[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+fn high_bits(bytes: &[u8; SHORT]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has SSE2, and both halves are within `bytes`.
+    unsafe {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+        let low = _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast()));
+        let high = _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().add(16).cast()));
+        (low | high << 16).cast_unsigned()
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    (bytes.as_chunks().0.iter().rev()).fold(0, |bits, word| {
+        bits << 8 | u32::from(packed::top_bits(u64::from_le_bytes(*word)))
+    })
 }
 
 #[inline(never)]
 fn is_long_utf8(text: &[u8]) -> bool {
-    let chunks = text.as_chunks::<SHORT>().0.iter().chain(text.last_chunk());
-    let merge = |all: [u8; SHORT], next: &[u8; SHORT]| std::array::from_fn(|at| all[at] | next[at]);
-    all_low(chunks.fold([0; SHORT], merge)) || is_any_utf8(text)
+    let mut chunks = text.as_chunks().0.iter().chain(text.last_chunk());
+    chunks.all(|chunk| high_bits(chunk) == 0) || is_any_utf8(text)
 }
 
 #[cold]
 #[inline(never)]
 fn is_any_utf8(text: &[u8]) -> bool {
     text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()
+}
+
+/// A [`Skimmer`] with room for a record: a tag, and a byte after it.
+#[derive(Clone, Copy)]
+pub struct AtRecord<'a> {
+    rest: Skimmer<'a>,
+    first: u8,
+}
+
+impl<'a> AtRecord<'a> {
+    /// Passes the tag if it is this one, in one or two bytes, and something follows it.
+    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
+    pub fn after_tag(self, number: u32, wire_type: WireType) -> Option<Skimmer<'a>> {
+        let Self { rest, first } = self;
+        let len = match number << 3 | u32::from(wire_type.0) {
+            tag @ ..0x80 if first == tag as u8 => 1,
+            tag @ 0x80..0x4000
+                if first == tag as u8 | 0x80
+                    && rest.reaches(2)
+                    && rest.byte(1) == Some((tag >> 7) as u8) =>
+            {
+                2
+            }
+            _ => return None,
+        };
+        let at = rest.at.wrapping_add(len);
+        // SAFETY: see the type's comment. This spares the value a check of its first byte.
+        unsafe { std::hint::assert_unchecked(at.addr() <= rest.last) };
+        Some(Skimmer { at, ..rest })
+    }
 }
 
 /// What is left of a part of an [`Input`]: the bytes from `at` up to and including `last`.
@@ -162,33 +200,13 @@ impl<'a> Skimmer<'a> {
         (self.at.addr() as u64 + len as u64 - 1 <= self.last as u64).then_some(Self { at, ..self })
     }
 
-    /// Whether there is room for a record: a tag, and a byte after it.
     #[inline]
-    pub fn has_record(self) -> bool {
-        self.at.addr() < self.last
-    }
-
-    /// Passes the next tag if it is this one, in one or two bytes, and something follows it.
-    #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
-    pub fn after_tag(self, number: u32, wire_type: WireType) -> Option<Self> {
-        if !self.has_record() {
-            return None;
-        }
-        // SAFETY: two bytes are left.
-        let start = unsafe { self.at.cast::<[u8; 2]>().read() };
-        let len = match number << 3 | u32::from(wire_type.0) {
-            tag @ ..0x80 if start[0] == tag as u8 => 1,
-            tag @ 0x80..0x4000
-                if start == [tag as u8 | 0x80, (tag >> 7) as u8] && self.reaches(2) =>
-            {
-                2
-            }
-            _ => return None,
-        };
-        let at = self.at.wrapping_add(len);
-        // SAFETY: just checked. It spares the value a check of its first byte.
-        unsafe { std::hint::assert_unchecked(at.addr() <= self.last) };
-        Some(Self { at, ..self })
+    pub fn at_record(self) -> Option<AtRecord<'a>> {
+        (self.at.addr() < self.last).then(|| AtRecord {
+            rest: self,
+            // SAFETY: two bytes are left.
+            first: unsafe { self.at.read() },
+        })
     }
 
     #[inline]
@@ -234,15 +252,17 @@ impl<'a> Skimmer<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))] // "parse"
     pub fn split_delimited(self, may_be_empty: bool) -> Option<(Self, Self)> {
         let first = self.first()?;
-        let (header, len) = if (u8::from(!may_be_empty)..0x80).contains(&first) {
-            (1, first.into())
-        } else if let (0x80.., high @ 1..0x80) = (first, self.byte(1)?) {
-            (2, usize::from(first & 0x7f) | usize::from(high) << 7)
+        let (at, len) = if (u8::from(!may_be_empty)..0x80).contains(&first) {
+            (self.at.wrapping_add(1), first.into())
+        } else if first >= 0x80
+            && let high @ 1..0x80 = self.byte(1)?
+        {
+            let len = usize::from(first & 0x7f) | usize::from(high) << 7;
+            (self.at.wrapping_add(2), len)
         } else {
             let len = long_length(self.rest())?;
-            (varint_len(len as u64), len)
+            (self.at.wrapping_add(varint_len(len as u64)), len)
         };
-        let at = self.at.wrapping_add(header);
         let rest = Self { at, ..self }.after(len)?;
         Some((Self::over(at, len), rest))
     }
@@ -278,7 +298,8 @@ pub fn is_regular_run(kind: Kind, run: &[u8]) -> bool {
 /// Whether a length-delimited record of field `number` has its tag and length in regular form.
 pub fn has_regular_header(record: &[u8], number: u32) -> bool {
     Input::with(record, |input| {
-        let value = input.all().after_tag(number, WireType::LEN);
+        let start = input.all().at_record();
+        let value = start.and_then(|start| start.after_tag(number, WireType::LEN));
         value.is_some_and(|value| value.split_delimited(true).is_some())
     })
 }

@@ -116,7 +116,7 @@ impl Span {
         }
     }
 
-    #[inline]
+    #[inline(always)] // "build a GraphDef"
     pub fn copy_of(bytes: &[u8]) -> Self {
         if bytes.is_empty() {
             return Self::EMPTY;

@@ -16,7 +16,7 @@ static CLASSES: PyOnceLock<[Class<Container>; 4]> = PyOnceLock::new();
 
 impl Container {
     /// The one container for this field of this message.
-    #[inline(never)]
+    #[inline(always)] // "read every node"
     pub fn of<'py>(
         message: &Bound<'py, Message>,
         field: &'static Field,

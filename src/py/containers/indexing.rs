@@ -27,8 +27,8 @@ type Object<'py> = Bound<'py, PyAny>;
 /// Runs `action`, which must run no Python code, on the field as it is now.
 #[inline]
 pub fn with<R>(this: &Bound<Container>, action: impl FnOnce(Sequence) -> R) -> R {
-    let (node, field) = (&this.node(), this.get().field);
-    action(Sequence { node, field })
+    let field = this.get().field;
+    this.with_node(|node| action(Sequence { node, field }))
 }
 
 /// For `lookups`, see [`Node::element`].
@@ -39,7 +39,10 @@ pub fn message_at<'py>(
     lookups: u8,
 ) -> PyResult<Option<Object<'py>>> {
     let (py, field) = (this.py(), this.get().field);
-    let element = this.node().element(field, index, lookups, ffi::spares(py));
+    let element = this.with_node(
+        #[inline(always)] // "read every node"
+        |node| node.element(field, index, lookups, ffi::spares(py)),
+    );
     match element {
         Some(node) => Ok(Some(Message::wrap(py, node)?.into_any())),
         None => Ok(None),

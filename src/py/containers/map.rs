@@ -26,7 +26,7 @@ type Object<'py> = Bound<'py, PyAny>;
 #[inline]
 pub fn read<R>(this: &Bound<Container>, action: impl FnOnce(&Table) -> R) -> R {
     let field = this.get().field;
-    action(this.node().read().map(field).table(field.message_type()))
+    this.with_node(|node| action(node.read().map(field).table(field.message_type())))
 }
 
 #[inline]

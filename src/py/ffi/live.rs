@@ -161,14 +161,19 @@ impl Container {
 
 pub trait Attached {
     /// The node that has the field. Python code may change which, so ask again after running any.
-    fn node(&self) -> Rc<Node>;
+    fn node(&self) -> Rc<Node> {
+        self.with_node(Rc::clone)
+    }
+
+    /// Lends that node to `action`, which must run no Python code.
+    fn with_node<R>(&self, action: impl FnOnce(&Rc<Node>) -> R) -> R;
 }
 
 impl Attached for Bound<'_, Container> {
-    #[inline]
-    fn node(&self) -> Rc<Node> {
+    #[inline(always)] // "read every node"
+    fn with_node<R>(&self, action: impl FnOnce(&Rc<Node>) -> R) -> R {
         let owner = self.get().owner.get(self.py()).borrow();
-        owner.get().node().clone()
+        action(owner.get().node())
     }
 }
 

@@ -118,7 +118,7 @@ impl<T> Class<T> {
 
     /// Makes an instance. Runs no Python code, as the class is not garbage-collected. `value` is
     /// called once there is room for it, so it is only ever dropped as part of an object.
-    #[inline]
+    #[inline(always)] // "read every node"
     pub fn instance<'py>(
         &self,
         py: Python<'py>,

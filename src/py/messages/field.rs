@@ -119,10 +119,14 @@ pub fn get<'py>(
     if field.message.is_some() {
         return submessage(message, field);
     }
-    (message.node()).with_scalar(field, |scalar, span| match span {
-        Some(span) => span_to_python(py, field, span),
-        None => value_to_python(py, field, scalar),
-    })
+    (message.node()).with_scalar(
+        field,
+        #[inline(always)] // "read every node"
+        |scalar, span| match span {
+            Some(span) => span_to_python(py, field, span),
+            None => value_to_python(py, field, scalar),
+        },
+    )
 }
 
 #[inline(never)]

@@ -103,9 +103,8 @@ struct Pass<'a, 'b, T, P> {
 
 impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn scalar(&mut self, step: Step) -> Option<()> {
-        let wire_type = step.wire_type();
-        let tag = step.number << 3 | u32::from(wire_type.0);
+    fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
+        let tag = number << 3 | u32::from(wire_type.0);
         let is_list = step.packed || (step.repeats && wire_type != WireType::LEN);
         if tag >= 0x80 || is_list || self.oneofs & step.oneof != 0 {
             return Some(());
@@ -117,10 +116,10 @@ impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
             }
             self.oneofs |= step.oneof;
             if wire_type == WireType::LEN {
-                self.lend(step, window)?;
+                self.lend(number, step, window)?;
             } else {
                 let (raw, size) = number_in(window, wire_type)?;
-                store(self.fields, step.number, wire_type, raw)?;
+                store(self.fields, number, wire_type, raw)?;
                 self.onward = &self.onward[size..];
             }
             if !step.repeats {
@@ -133,7 +132,7 @@ impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
 
 impl<'a, T, P: Parts<'a>> Pass<'a, '_, T, P> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn lend(&mut self, step: Step, window: &Window) -> Option<()> {
+    fn lend(&mut self, number: u32, step: Step, window: &Window) -> Option<()> {
         let is_length = |(len, size): &(u64, usize)| *size <= 6 && *len <= MAX_FIELD_SIZE as u64;
         let (len, header) = match window[1] {
             len @ ..0x80 => (len.into(), 2),
@@ -145,7 +144,7 @@ impl<'a, T, P: Parts<'a>> Pass<'a, '_, T, P> {
         if step.kind == Kind::String {
             check_text(part.bytes()).ok()?;
         }
-        self.is_refused = (self.parts)(step.number, part).is_none();
+        self.is_refused = (self.parts)(number, part).is_none();
         self.onward = &onward[len..];
         (!self.is_refused).then_some(())
     }

@@ -21,7 +21,7 @@ impl Field {
     #[inline(always)] // "collect the ops"
     pub(crate) fn pick_from<'a>(&self, regular: &'a [u8]) -> Scalar<&'a [u8]> {
         let mut reader = Reader::new(regular);
-        reader.pass_below(self.number).expect("validated input");
+        reader.pass_below(self.number);
         match (self.owner().codec.pick)(reader.rest(), self.number) {
             Some(picked) => stored(self.kind, picked),
             None if self.kind.is_number() => Scalar::Number(0),

@@ -90,16 +90,8 @@ impl Index {
     #[inline(always)] // "read every node"
     pub fn open<'a>(&mut self, position: usize, records: &'a Records) -> (&mut Slot, &'a [u8]) {
         self.viewed_below = self.viewed_below.max(position + 1);
-        let len = self.slots.len();
-        if self.index_of(position) == len {
-            if len >= WINDOW && len.is_power_of_two() {
-                self.slide();
-            }
-            let bytes = self.scan(records);
-            return (self.slots.last_mut().expect("a new slot"), bytes);
-        }
-        if self.index_of(position) > len {
-            self.jump(position, records);
+        if self.index_of(position) >= self.slots.len() {
+            self.reach(position, records);
         }
         match self.slot(position) {
             slot @ &mut Slot::Unread { offset, .. } => (slot, records.at(offset).1),
@@ -107,13 +99,41 @@ impl Index {
         }
     }
 
+    /// If `position` is that of the first element without a slot, where its record starts and ends,
+    /// and its bytes. [`Self::append`] gives it a slot.
     #[inline(always)] // "read every node"
-    fn scan<'a>(&mut self, records: &'a Records) -> &'a [u8] {
+    pub fn upcoming<'a>(
+        &mut self,
+        position: usize,
+        records: &'a Records,
+    ) -> Option<(Range<usize>, &'a [u8])> {
+        let len = self.slots.len();
+        if self.index_of(position) != len {
+            return None;
+        }
+        if len >= WINDOW && len.is_power_of_two() {
+            self.slide();
+        }
         let offset = records.seek(self.scanned);
         let (record, payload) = records.at(offset);
-        self.slots.push(Slot::at(offset));
-        self.scanned = offset + record.len();
-        payload
+        Some((offset..offset + record.len(), payload))
+    }
+
+    #[inline(always)] // "read every node"
+    pub fn append(&mut self, position: usize, slot: Slot, end: usize) {
+        self.slots.push(slot);
+        (self.scanned, self.viewed_below) = (end, position + 1);
+    }
+
+    /// Gives a slot to an element that has none.
+    #[inline(never)]
+    fn reach(&mut self, position: usize, records: &Records) {
+        if self.index_of(position) != self.slots.len() {
+            self.jump(position, records);
+        }
+        if let Some((record, _)) = self.upcoming(position, records) {
+            self.append(position, Slot::at(record.start), record.end);
+        }
     }
 
     /// A live element holds the run back, and then it doubles before the next try.
@@ -148,7 +168,6 @@ impl Index {
         {
             (self.first, self.scanned) = (0, 0);
             self.slots.clear();
-            self.scan(records);
         } else {
             self.anchor(position + 1, records);
         }

@@ -92,9 +92,9 @@ impl List {
         }
     }
 
-    /// The slot of an element and, if it is unread, its bytes.
+    /// The index and the records, if there is an element at `position`.
     #[inline(always)] // "read every node"
-    pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
+    fn indexed(&mut self, position: usize) -> Option<(&mut Index, &Records)> {
         if position >= self.len() {
             return None;
         }
@@ -102,8 +102,32 @@ impl List {
             Some(index) => index,
             none => none.insert(Index::boxed()),
         };
-        let (slot, bytes) = index.open(position, &self.records);
-        Some((slot, self.records.span(), bytes))
+        Some((index, &self.records))
+    }
+
+    /// The slot of an element and, if it is unread, its bytes.
+    #[inline]
+    pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
+        let (index, records) = self.indexed(position)?;
+        let (slot, bytes) = index.open(position, records);
+        Some((slot, records.span(), bytes))
+    }
+
+    /// The usual step of a pass: if the element at `position` is the first that has no slot, gives
+    /// it the one that `view` makes of its offset and bytes. `None` past the end.
+    #[inline(always)] // "read every node"
+    pub(in crate::tree) fn advance(
+        &mut self,
+        position: usize,
+        view: impl FnOnce(usize, Span) -> (Slot, Rc<Node>),
+    ) -> Option<Option<Rc<Node>>> {
+        let (index, records) = self.indexed(position)?;
+        let Some((record, bytes)) = index.upcoming(position, records) else {
+            return Some(None);
+        };
+        let (slot, node) = view(record.start, records.span().share(bytes));
+        index.append(position, slot, record.end);
+        Some(Some(node))
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use crate::schema::{Field, MessageType};
 use crate::tree::view::Opened;
 use crate::tree::{Body, Ref, Slot};
 use crate::wire::depth::with_stack;
+use crate::wire::reader::Reader;
 use crate::wire::{Form, Record, Scalar, Span, WireType, Writer};
 
 /// Up to this many records are searched as they are, where a table would serve only once.
@@ -116,10 +117,16 @@ impl Map {
             return None;
         }
         let (mut found, mut next) = (None, 0);
+        // A regular entry starts with its key.
+        let regular = self.records.span().form() == Form::Regular;
         while let offset = next
             && let Some(payload) = self.records.next_payload(&mut next)
         {
-            if same_key(ty.pick_pair(payload)?[0], key) {
+            let own = match key {
+                Scalar::Bytes(_) if regular => Scalar::Bytes(Reader::new(payload).next_payload()),
+                _ => ty.pick_pair(payload)?[0],
+            };
+            if same_key(own, key) {
                 found = Some((found.map_or(offset, |(first, _)| first), offset));
             }
         }
