@@ -7,7 +7,14 @@ import oracle
 import tfcodec
 import upb
 
-every_file = pytest.mark.parametrize("name", corpus.names("*.pb", "*.pb.xz"))
+LONG = ("lstm1000_noopt", "transformer.RunMetadata")
+every_file = pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.long] * any(part in name for part in LONG))
+        for name in corpus.names("*.pb", "*.pb.xz")
+    ],
+)
 
 
 @every_file

@@ -8,7 +8,8 @@ use super::classes::find;
 use crate::proto::FILES;
 use crate::py::ffi;
 use crate::schema::{EnumType, File, Label, MessageType};
-use crate::wire::{Depth, EncodeError, Payload, WireType, records};
+use crate::wire::reader::Reader;
+use crate::wire::{Depth, EncodeError, Payload, WireType};
 
 type Names = Vec<&'static str>;
 
@@ -138,26 +139,30 @@ struct UnknownRecord<'py> {
     data: Bound<'py, PyAny>,
 }
 
+/// The records up to the end of `reader` or of the group that it is in. Each is read once, however
+/// deep groups nest.
 pub fn unknown_fields<'py>(
     py: Python<'py>,
-    bytes: &[u8],
+    reader: &mut Reader,
     depth: Depth,
 ) -> PyResult<Bound<'py, PyList>> {
     let list = PyList::empty(py);
-    for record in records(bytes) {
-        let data = match record.payload {
-            Payload::Number(raw) => raw.into_pyobject(py)?.into_any(),
-            Payload::Bytes(bytes) if record.wire_type == WireType::LEN => {
-                ffi::new_bytes(py, bytes)?.into_any()
-            }
-            Payload::Bytes(group) => {
-                let nested = depth.descend(|depth| unknown_fields(py, group, depth));
+    while !reader.is_empty() {
+        let (number, wire_type) = reader.tag().expect("validated input");
+        let data = match wire_type {
+            WireType::END_GROUP => break,
+            WireType::START_GROUP => {
+                let nested = depth.descend(|depth| unknown_fields(py, reader, depth));
                 nested.ok_or(EncodeError::TooDeep)??.into_any()
             }
+            _ => match reader.payload(number, wire_type).expect("validated input") {
+                Payload::Number(raw) => ffi::new_uint(py, raw)?,
+                Payload::Bytes(bytes) => ffi::new_bytes(py, bytes)?.into_any(),
+            },
         };
         list.append(UnknownRecord {
-            field_number: record.number,
-            wire_type: record.wire_type.0.into(),
+            field_number: number,
+            wire_type: wire_type.0.into(),
             data,
         })?;
     }

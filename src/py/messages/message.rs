@@ -24,6 +24,7 @@ pub use crate::py::ffi::{Live, Message};
 use crate::reflect::{discard_unknown, equal, overwrite};
 use crate::schema::{Field, Kind, Label, MessageType};
 use crate::tree::{Merge, Node, Options};
+use crate::wire::reader::Reader;
 use crate::wire::{DEFAULT_DEPTH, Depth, MAX_FIELD_SIZE, Scalar, Span, Writer};
 
 impl Message {
@@ -298,7 +299,7 @@ impl Message {
 
     fn _unknown_fields<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyList>> {
         let unknown = this.node().read().unknown.clone();
-        describe::unknown_fields(this.py(), &unknown, Depth::MAX)
+        describe::unknown_fields(this.py(), &mut Reader::new(&unknown), Depth::MAX)
     }
 
     /// A read-only view of a bytes field, without a copy.
