@@ -28,7 +28,7 @@ test-profiles: $(BUILT) .venv/.group-profiles
 # Needs micromamba. protobuf has no native wheel for this Python, and these libraries have none at all.
 FREE := target/free-threaded
 FREE_PROFILE ?= quick
-WITHOUT_WHEELS = $(shell grep -rlE '^(import|from) (duckdb|mypy|playwright|polars)' tests --include=*.py)
+WITHOUT_WHEELS = $(shell grep -rlE '^(import|from) (duckdb|grpc|mypy|playwright|polars)' tests --include=*.py)
 test-free-threaded:
 	test -d $(FREE)/env || micromamba create -qy -p $(abspath $(FREE))/env \
 		--override-channels -c conda-forge python-freethreading=3.14 pip
