@@ -45,9 +45,11 @@ def test_cost_as_json_has_the_librarys_figures():
     graph = tfcodec.CostGraph.load(EXAMPLE)
     assert (report["nodes"], report["total_cost"]) == (196, 54_863)
     assert report["critical_path"]["cost"] == 44_869
-    assert report["top_scopes"] == [it._asdict() for it in graph.top(3, group="scope", depth=2)]
-    peaks = {it["device"]: it["peak"] for it in report["peak_memory"]["devices"]}
-    assert peaks == {name: it.peak for name, it in graph.peak_memory().items()}
+    assert report["top_scopes"] == [
+        scope._asdict() for scope in graph.top(3, group="scope", depth=2)
+    ]
+    peaks = {device["device"]: device["peak"] for device in report["peak_memory"]["devices"]}
+    assert peaks == {name: device.peak for name, device in graph.peak_memory().items()}
 
 
 def test_cost_of_a_traced_loop_has_every_iteration_and_by_compute_cost_one():
@@ -89,7 +91,7 @@ def test_cost_of_a_faulty_graph_prints_what_is_right_and_fails(saved):
     ],
 )
 def test_diff_fails_only_when_cost_grows_past_the_limit(saved, before, after, limit, status):
-    paths = [saved(message(node("n", it)), f"{it}.pb") for it in (before, after)]
+    paths = [saved(message(node("n", cost)), f"{cost}.pb") for cost in (before, after)]
     process = run("diff", *paths, "--fail-over", limit)
     assert (process.returncode, len(process.stderr.splitlines())) == (status, status)
     assert b"Time changed" in process.stdout
@@ -211,7 +213,7 @@ def test_names_stay_text_in_a_pipe_and_on_a_terminal(saved, command):
 def test_json_and_text_keep_names_whole(saved):
     path = saved(hostile())
     report = json.loads(output("cost", path, "--json"))
-    assert [it["name"] for it in report["critical_path"]["nodes"]] == HOSTILE
+    assert [stop["name"] for stop in report["critical_path"]["nodes"]] == HOSTILE
     assert tfcodec.CostGraph.load(output("show", path)).nodes.to_list("name") == HOSTILE
 
 

@@ -28,8 +28,8 @@ def test_no_name_can_end_a_script_or_start_an_element():
 
 def test_a_long_timeline_is_thinned_without_losing_a_spike():
     nodes = [
-        node(f"n{it}", 1, temporary_memory_size={77: 900, 5001: 500}.get(it, 1))
-        for it in range(9000)
+        node(f"n{row}", 1, temporary_memory_size={77: 900, 5001: 500}.get(row, 1))
+        for row in range(9000)
     ]
     html = output("cost", "-", "--html", "-", stdin=message(*nodes).SerializeToString()).decode()
     (line,) = data_of(html)["memory"]["lines"]
@@ -59,7 +59,7 @@ def report(browser, tmp_path):
     page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("console", lambda entry: entry.type == "error" and trouble.append(entry.text))
-    page.on("request", lambda it: it.url == path.as_uri() or trouble.append(it.url))
+    page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
 
     def open_report(data):
         run("cost", "-", "--html", path, stdin=data)
@@ -80,7 +80,7 @@ def click(page, label):
     """Click the top edge of the first tile with this label."""
     box = page.evaluate(
         """label => [...document.querySelectorAll('#scopes .slice')]
-            .find(it => it.__data__.data.data.label === label)
+            .find(slice => slice.__data__.data.data.label === label)
             .querySelector('.surface').getBoundingClientRect().toJSON()""",
         label,
     )

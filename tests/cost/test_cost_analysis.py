@@ -39,9 +39,11 @@ def test_real_graphs_give_the_reference_values(name):
     assert (len(loaded), loaded.total_cost, path.cost) == REFERENCE[name]
     assert path.crosses_loop == path.is_lower_bound == (name == "while_v1")
     assert not loaded.check()
-    assert sum(it.compute_cost for it in path.nodes) == path.cost
-    assert path.costliest == sorted(path.nodes, key=lambda it: -it.compute_cost)
-    edges = {(it["source"], it["target"]) for it in rows(loaded.edges) if it["kind"] != "loop"}
+    assert sum(stop.compute_cost for stop in path.nodes) == path.cost
+    assert path.costliest == sorted(path.nodes, key=lambda stop: -stop.compute_cost)
+    edges = {
+        (edge["source"], edge["target"]) for edge in rows(loaded.edges) if edge["kind"] != "loop"
+    }
     assert all((a.row, b.row) in edges for a, b in itertools.pairwise(path.nodes))
 
 
@@ -92,7 +94,7 @@ def test_a_send_joins_its_recv_and_gives_it_a_size():
 
 def test_only_a_copy_to_host_memory_pairs_on_one_device():
     assert graph(*transfer("n/_4", "n/_5", device="A")).critical_path().cost == 12
-    assert [it.kind for it in graph(*transfer(device="A")).check()] == ["unpaired_send"]
+    assert [fault.kind for fault in graph(*transfer(device="A")).check()] == ["unpaired_send"]
 
 
 @pytest.mark.parametrize("mark", ["_G", "_S"])
@@ -137,7 +139,7 @@ def test_partition_graphs_pair_transfers_whatever_their_names():
         with_partitions(nodes, out=("_Send", key), into=("_Recv", key)).critical_path().cost == 12
     )
     faults = with_partitions(nodes, out=("_Send", key), into=("_Recv", other)).check()
-    assert [it.kind for it in faults] == ["unpaired_send", "unpaired_recv"]
+    assert [fault.kind for fault in faults] == ["unpaired_send", "unpaired_recv"]
     client = {"client_terminated": {"b": True}}
     assert not with_partitions(nodes, out=("_Send", key | client), into=("_Recv", client)).check()
 
@@ -166,7 +168,7 @@ def test_a_path_beside_a_loop_is_still_a_lower_bound():
 def test_op_types_outrank_names_in_finding_loops():
     assert with_partitions(loop("again"), again=("RefNextIteration", {})).critical_path().cost == 15
     misnamed = with_partitions(loop("NextIteration"), NextIteration=("Identity", {}))
-    assert [it.kind for it in misnamed.check()] == ["cycle"]
+    assert [fault.kind for fault in misnamed.check()] == ["cycle"]
 
 
 def test_file_order_does_not_matter():
@@ -223,7 +225,7 @@ FAULTS = {
 def test_a_fault_is_found_and_stops_only_the_analyses_it_would_spoil(kind):
     nodes, culprits, spoiled = FAULTS[kind]
     loaded = graph(*nodes)
-    assert [(it.kind, it.nodes) for it in loaded.check()] == [(kind, culprits)]
+    assert [(fault.kind, fault.nodes) for fault in loaded.check()] == [(kind, culprits)]
     analyses = {
         "path": loaded.critical_path,
         "memory": loaded.peak_memory,
@@ -240,7 +242,7 @@ def test_a_fault_is_found_and_stops_only_the_analyses_it_would_spoil(kind):
 
 
 def test_a_node_that_depends_on_itself_is_a_cycle():
-    assert [it.kind for it in graph(node("a", after=["a"])).check()] == ["cycle"]
+    assert [fault.kind for fault in graph(node("a", after=["a"])).check()] == ["cycle"]
 
 
 def test_an_error_about_many_faults_stays_short():
@@ -254,7 +256,7 @@ def test_an_error_about_many_faults_stays_short():
 def dependencies(draw, acyclic):
     count = draw(st.integers(1, 9))
     sources = [range(index if acyclic else count) for index in range(count)]
-    return [draw(st.lists(st.sampled_from(it), max_size=3)) if it else [] for it in sources]
+    return [draw(st.lists(st.sampled_from(own), max_size=3)) if own else [] for own in sources]
 
 
 @given(dependencies(acyclic=True), st.randoms())
@@ -286,7 +288,9 @@ def test_cycles_are_exactly_the_nodes_that_reach_each_other(sources):
         reach = [own.union(*(reach[other] for other in own)) for own in reach]
     expected = {frozenset(b for b in own if a in reach[b]) for a, own in enumerate(reach)}
     faults = graph(*(node(f"n{row}", after=own) for row, own in enumerate(sources))).check()
-    assert sorted(it.rows for it in faults) == sorted(sorted(it) for it in expected if it)
+    assert sorted(fault.rows for fault in faults) == sorted(
+        sorted(ring) for ring in expected if ring
+    )
 
 
 @pytest.mark.long
@@ -303,7 +307,7 @@ def test_a_ring_or_a_loop_of_a_million_nodes_overflows_no_stack(last):
 
     def analyse():
         if last == "n":
-            assert [len(it.rows) for it in loaded.check()] == [count]
+            assert [len(fault.rows) for fault in loaded.check()] == [count]
         else:
             assert len(loaded.critical_path().nodes) == loaded.critical_path().cost == count
             assert loaded.peak_memory()[""].peak == 8
@@ -348,7 +352,10 @@ def test_top_ranks_nodes_devices_and_scopes():
 
 def test_top_by_op_and_total_time_agrees_with_the_trace():
     run = upb.RunMetadata.FromString(contents("while_v1", "RunMetadata"))
-    ops, expected = {it.name: it.op for it in run.partition_graphs[0].node}, Counter()
+    ops, expected = (
+        {defined.name: defined.op for defined in run.partition_graphs[0].node},
+        Counter(),
+    )
     for entry in run.step_stats.dev_stats[0].node_stats:
         nanos = entry.op_end_rel_nanos - entry.op_start_rel_nanos
         expected[ops.get(entry.node_name, "NoOp")] += nanos
@@ -398,7 +405,7 @@ def test_diff_goes_by_name_and_puts_the_largest_first():
 def test_a_rerun_with_other_ids_has_the_same_nodes():
     diff = real("transformer").diff(real("transformer_rerun"))
     assert not diff.added and not diff.removed
-    assert sum(it.delta for it in diff.time) == pytest.approx(
+    assert sum(change.delta for change in diff.time) == pytest.approx(
         diff.cost_after - diff.cost_before, abs=50
     )
 

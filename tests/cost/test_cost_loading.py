@@ -35,7 +35,7 @@ def test_a_message_of_either_library_loads_as_a_copy(pb):
     parsed.node[5].compute_cost += 1000
     loaded = [CostGraph.load(parsed), CostGraph.load(pb.RunMetadata(cost_graph=parsed))]
     parsed.Clear()
-    assert [(it.total_cost, it.tag, it.step) for it in loaded] == [(55_863, None, None)] * 2
+    assert [(one.total_cost, one.tag, one.step) for one in loaded] == [(55_863, None, None)] * 2
 
 
 def test_a_file_in_text_mode_loads():

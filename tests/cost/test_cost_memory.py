@@ -28,11 +28,11 @@ def peak(*nodes, order=None):
 def test_real_graphs_agree_with_plain_python(name):
     memory, false = real(name).peak_memory(), name == "false_aliases"
     expected = cost_reference.peaks(upb.CostGraphDef.FromString(contents(name)), not false)
-    assert {device: (it.peak, it.node) for device, it in memory.items()} == expected
+    assert {device: (usage.peak, usage.node) for device, usage in memory.items()} == expected
     assert memory.aliases_ignored == false
     for device in memory.values():
-        assert sum(it.bytes for it in device.tensors) + device.temporary == device.peak
-        assert max(it.bytes for it in device.timeline) == device.peak
+        assert sum(live.bytes for live in device.tensors) + device.temporary == device.peak
+        assert max(point.bytes for point in device.timeline) == device.peak
         assert memory.schedule[device.step].name == device.node
 
 
@@ -42,9 +42,9 @@ def test_a_tensor_lives_from_its_producer_to_its_last_reader():
         node("b", 0, ["a"], [10, 5], temporary_memory_size=1),
         node("c", 0, ["b"], [20]),
     )
-    assert [it.bytes for it in result.timeline] == [100, 116, 30]
+    assert [point.bytes for point in result.timeline] == [100, 116, 30]
     assert (result.peak, result.node, result.temporary) == (116, "b", 1)
-    assert [(it.node, it.port, it.bytes) for it in result.tensors] == [
+    assert [(live.node, live.port, live.bytes) for live in result.tensors] == [
         ("a", 0, 100),
         ("b", 0, 10),
         ("b", 1, 5),
@@ -53,7 +53,7 @@ def test_a_tensor_lives_from_its_producer_to_its_last_reader():
 
 def test_an_aliased_buffer_counts_once_and_lives_as_long_as_any_alias():
     nodes = [node("a", outputs=[100]), node("b", 0, ["a"], [(60, 0)]), node("c", 0, ["b"], [7])]
-    assert [it.bytes for it in peak(*nodes).timeline] == [100, 100, 107]
+    assert [point.bytes for point in peak(*nodes).timeline] == [100, 100, 107]
     assert graph(*nodes).outputs.to_list("own_size") == [100, 0, 7]
     assert graph(*nodes).top(by="output_bytes").total == 107
 
@@ -72,7 +72,7 @@ def test_an_alias_of_a_missing_input_is_a_bad_port():
 
 
 def test_one_false_alias_discredits_them_all():
-    assert {it.kind for it in real("false_aliases").check()} == {"false_alias"}
+    assert {fault.kind for fault in real("false_aliases").check()} == {"false_alias"}
     memory = graph(
         node("a", outputs=[100]), node("b", 0, ["a"], [(100, 0)]), node("c", 0, ["b"], [(101, 0)])
     ).peak_memory()
@@ -128,7 +128,7 @@ def test_an_alias_of_a_feed_is_not_false_and_shows_its_size():
 
 def test_a_constant_is_not_counted_as_both_output_and_persistent_memory():
     result = peak(node("first"), node("c", outputs=[40], persistent_memory_size=40))
-    assert [it.bytes for it in result.timeline] == [40, 40]
+    assert [point.bytes for point in result.timeline] == [40, 40]
 
 
 @pytest.mark.parametrize("persistent", [0, 800])
@@ -166,7 +166,7 @@ def test_an_edge_between_devices_makes_one_copy():
         node("c", 0, ["a", "b"], [2], device="B"),
         node("d", outputs=[50], device="A"),
     ).peak_memory()
-    assert {name: it.peak for name, it in memory.items()} == {"A": 100, "B": 103}
+    assert {name: device.peak for name, device in memory.items()} == {"A": 100, "B": 103}
 
 
 def test_what_a_loop_reads_in_every_iteration_lives_through_it():

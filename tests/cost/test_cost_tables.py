@@ -30,7 +30,7 @@ def test_tables_agree_with_plain_python(name):
 
 def test_nodes_have_every_scalar_field():
     fields = upb.CostGraphDef.Node.DESCRIPTOR.fields
-    assert {it.name for it in fields if not it.is_repeated} == set(cost_reference.SCALARS)
+    assert {field.name for field in fields if not field.is_repeated} == set(cost_reference.SCALARS)
     derived = {"op", "scope", "executions", "total_time", "time", "min_time", "max_time"}
     assert {*cost_reference.SCALARS, *derived} == {*graph().nodes.columns} - {"program"}
 
@@ -47,7 +47,7 @@ def test_what_is_unknown_is_null():
     assert loaded.nodes.to_list("temporary_memory_size") == [None, 0]
     assert loaded.outputs.to_list("size") == [None, 8, 8]
     assert loaded.outputs.to_list("shape") == [None, [2, None, None], None]
-    assert [tuple(it.values()) for it in rows(loaded.edges)] == [
+    assert [tuple(edge.values()) for edge in rows(loaded.edges)] == [
         (0, 1, 0, 0, None, "data"),
         (None, 1, 0, 1, None, "data"),
         (0, 1, None, None, 0, "control"),

@@ -40,9 +40,14 @@ class Links:
             row_of = dict(zip(ids[start:end], range(start, end), strict=True))
             for node in nodes[start:end]:
                 self.inputs.append(
-                    [(row_of[it.preceding_node], it.preceding_port) for it in node.input_info]
+                    [
+                        (row_of[source.preceding_node], source.preceding_port)
+                        for source in node.input_info
+                    ]
                 )
-                self.controls.append([row_of[it] for it in dict.fromkeys(node.control_input)])
+                self.controls.append(
+                    [row_of[source] for source in dict.fromkeys(node.control_input)]
+                )
         self.back = {
             row
             for row, name in enumerate(names)
@@ -98,7 +103,7 @@ def peaks(graph, trust_aliases=True):
     devices = [node.device for node in links.nodes]
     outputs, buffers, in_use = {}, [], dict.fromkeys(devices, 0)
     for step, row in enumerate(order):
-        node, inputs = links.nodes[row], [outputs[it] for it in links.inputs[row]]
+        node, inputs = links.nodes[row], [outputs[source] for source in links.inputs[row]]
         for buffer, _ in inputs:
             buffer[2] = step
         persistent = node.persistent_memory_size
@@ -146,13 +151,15 @@ def tables(graph):
     outputs, first = [], []
     for row, node in enumerate(links.nodes):
         first.append(len(outputs))
-        for port, it in enumerate(node.output_info):
-            size, alias, shape = it.size, it.alias_input_port, it.shape
+        for port, output in enumerate(node.output_info):
+            size, alias, shape = output.size, output.alias_input_port, output.shape
             size = size if size >= 0 else None
             alias = alias if 0 <= alias < len(links.inputs[row]) else None
-            known = it.HasField("shape") and not shape.unknown_rank
+            known = output.HasField("shape") and not shape.unknown_rank
             dims = [n if (n := dim.size) >= 0 else None for dim in shape.dim] if known else None
-            outputs.append((row, port, size, size if alias is None else 0, alias, it.dtype, dims))
+            outputs.append(
+                (row, port, size, size if alias is None else 0, alias, output.dtype, dims)
+            )
     for recv, send in links.senders.items():
         source, port = links.inputs[send][0]
         _, _, size, _, _, dtype, dims = outputs[first[source] + port]

@@ -86,9 +86,9 @@ impl Graph {
             ..DevicePeak::default()
         };
         let devices = self.nodes.devices.iter().zip(self.real_devices());
-        let devices = devices.filter_map(|(device, is_real)| is_real.then(|| unknown(device)));
+        let devices = devices.filter(|(_, is_real)| *is_real);
         Memory {
-            devices: devices.collect(),
+            devices: devices.map(|(device, _)| unknown(device)).collect(),
             schedule: self.running_order(),
             aliases_ignored: false,
             has_loops: false,
