@@ -23,7 +23,7 @@ def ragged(lengths, values):
 def clicks(rows=100_000):
     """A label, 13 numbers, 26 categories and a short history, as in a click log."""
     rng = np.random.default_rng(0)
-    words = pa.array([rng.bytes(3).hex().encode() for _ in range(50_000)])
+    words = pa.array([rng.bytes(4).hex()[:7].encode() for _ in range(50_000)])
     lengths = rng.integers(0, 16, rows)
     return pa.table(
         {

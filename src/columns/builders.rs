@@ -9,6 +9,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
+use once_cell::race::OnceBox;
 
 use crate::schema::Kind;
 use crate::tree::Numbers;
@@ -29,6 +30,18 @@ pub fn scalar_type(kind: Kind) -> DataType {
         Kind::Uint64 | Kind::Fixed64 => DataType::UInt64,
         Kind::String => DataType::LargeUtf8,
         Kind::Bytes | Kind::Message => DataType::LargeBinary,
+    }
+}
+
+/// Columns that nothing was written to, as most of a wide type's are, share their zeros.
+fn zeros(bytes: usize) -> Buffer {
+    static SHARED: OnceBox<Buffer> = OnceBox::new();
+    let new = |bytes: usize| Buffer::from_vec(vec![0_u64; bytes.div_ceil(8)]);
+    let shared = SHARED.get_or_init(|| new(256 << 10).into());
+    if bytes <= shared.len() {
+        shared.slice_with_length(0, bytes)
+    } else {
+        new(bytes)
     }
 }
 
@@ -71,6 +84,9 @@ impl Starts {
     }
 
     pub fn finish(mut self, rows: usize, end: usize) -> OffsetBuffer<i64> {
+        if end == 0 {
+            return OffsetBuffer::new(zeros(8 * (rows + 1)).into());
+        }
         self.open(rows, end);
         OffsetBuffer::new(self.0.into())
     }
@@ -87,8 +103,10 @@ impl Starts {
 /// Numbers or strings of one kind. A message counts as its bytes.
 pub struct Values {
     kind: Kind,
+    /// Of a number.
+    width: usize,
     len: usize,
-    /// Little-endian numbers of the kind's width, or the contents of strings.
+    /// The contents of strings; or little-endian numbers, then zeros for those to come.
     data: Vec<u8>,
     starts: Starts,
 }
@@ -98,6 +116,7 @@ impl Values {
         let (len, data, starts) = Default::default();
         Self {
             kind,
+            width: kind.width(),
             len,
             data,
             starts,
@@ -112,44 +131,55 @@ impl Values {
     /// Adds zeros or empty strings, up to `len`.
     #[inline]
     pub fn pad(&mut self, len: usize) {
-        if self.len < len && self.kind.is_number() {
-            self.data.resize(len * self.kind.width(), 0);
-        }
         self.len = len;
+    }
+
+    /// Adds `count` zeros, and gives their bytes and at least eight more.
+    #[inline]
+    fn room(&mut self, count: usize) -> &mut [u8] {
+        let start = self.len.saturating_mul(self.width);
+        let end = start.saturating_add(count * self.width + 8);
+        if self.data.len() < end {
+            self.data.resize(end.saturating_add(end.min(4096)), 0);
+        }
+        self.len += count;
+        &mut self.data[start..]
     }
 
     #[inline]
     pub fn push_number(&mut self, bits: u64) {
-        self.len += 1;
-        self.data.extend_from_slice(&bits.to_le_bytes());
-        self.data.truncate(self.len * self.kind.width());
+        let bits = bits & u64::MAX >> (64 - 8 * self.width);
+        self.room(1)[..8].copy_from_slice(&bits.to_le_bytes());
     }
 
     #[inline]
     pub fn push_numbers(&mut self, numbers: &Numbers) {
-        let start = self.data.len();
-        self.pad(self.len + numbers.count(self.kind));
-        numbers.copy_to(self.kind, &mut self.data[start..]);
+        let (kind, width, count) = (self.kind, self.width, numbers.count(self.kind));
+        numbers.copy_to(kind, &mut self.room(count)[..count * width]);
     }
 
-    /// Adds a checked, packed run of `int64` or of `float`.
+    /// Adds a packed run of `float`.
     #[inline]
-    pub fn push_run(&mut self, run: &[u8]) {
-        if self.kind == Kind::Float {
-            self.data.extend_from_slice(run);
-            self.len += run.len() / 4;
-        } else if run.len() < SHORT_RUN {
+    pub fn push_fixed(&mut self, run: &[u8]) {
+        match *run {
+            [_, _, _, _] => self.room(1)[..4].copy_from_slice(run),
+            _ => self.room(run.len() / 4)[..run.len()].copy_from_slice(run),
+        }
+    }
+
+    /// Adds a checked, packed run of `int64`.
+    #[inline]
+    pub fn push_varints(&mut self, run: &[u8]) {
+        if run.len() < SHORT_RUN {
             let mut reader = Reader::new(run);
             while !reader.is_empty()
                 && let Ok(bits) = reader.varint()
             {
-                self.data.extend_from_slice(&bits.to_le_bytes());
-                self.len += 1;
+                self.push_number(bits);
             }
         } else {
-            let start = self.data.len();
-            self.pad(self.len + packed::count(run));
-            packed::decode(self.kind, run, &mut self.data[start..]);
+            let count = packed::count(run);
+            packed::decode(Kind::Int64, run, &mut self.room(count)[..8 * count]);
         }
     }
 
@@ -166,10 +196,16 @@ impl Values {
         rows: usize,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef, ArrowError> {
-        self.pad(rows);
-        let Self {
-            kind, data, starts, ..
-        } = self;
+        let size = rows.saturating_mul(self.width);
+        let data = match (self.kind.is_number(), self.data.is_empty()) {
+            (true, true) => zeros(size),
+            (true, false) => {
+                self.data.resize(size, 0);
+                Buffer::from_vec(self.data)
+            }
+            (false, _) => Buffer::from_vec(self.data),
+        };
+        let (kind, starts) = (self.kind, self.starts);
         Ok(match kind {
             Kind::Bool => {
                 let flags = BooleanBuffer::collect_bool(rows, |row| data[row] != 0);
@@ -177,28 +213,15 @@ impl Values {
             }
             Kind::String => {
                 let offsets = starts.finish(rows, data.len());
-                Arc::new(LargeStringArray::try_new(
-                    offsets,
-                    Buffer::from_vec(data),
-                    nulls,
-                )?)
+                Arc::new(LargeStringArray::try_new(offsets, data, nulls)?)
             }
             Kind::Bytes | Kind::Message => {
                 let offsets = starts.finish(rows, data.len());
-                Arc::new(LargeBinaryArray::new(
-                    offsets,
-                    Buffer::from_vec(data),
-                    nulls,
-                ))
+                Arc::new(LargeBinaryArray::new(offsets, data, nulls))
             }
             _ => {
                 let array = ArrayData::builder(scalar_type(kind)).len(rows).nulls(nulls);
-                make_array(
-                    array
-                        .add_buffer(Buffer::from_vec(data))
-                        .align_buffers(true)
-                        .build()?,
-                )
+                make_array(array.add_buffer(data).align_buffers(true).build()?)
             }
         })
     }

@@ -18,6 +18,7 @@ use arrow_schema::DataType;
 use crate::schema::Kind;
 
 /// A value. The parts of a list or a struct are rows of other [`Cells`].
+#[derive(Clone, Copy)]
 pub enum Cell<'a> {
     Null,
     Bool(bool),
@@ -26,8 +27,8 @@ pub enum Cell<'a> {
     Double(f64),
     Text(&'a [u8]),
     Bytes(&'a [u8]),
-    /// Rows of [`Cells::items`].
-    List(Range<usize>),
+    /// The first row of [`Cells::items`], and the one after the last.
+    List(usize, usize),
     /// A row of [`Cells::members`].
     Struct(usize),
     Other(&'a DataType),
@@ -188,7 +189,9 @@ impl Cells {
         }
     }
 
-    #[inline]
+    /// Forced inline, so that the caller's match on the cell joins the one here, and the cell stays
+    /// in registers: `test_build` in `benches/test_columns.py`.
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Cell<'_> {
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             return Cell::Null;
@@ -212,7 +215,10 @@ impl Cells {
             Storage::LargeBinary(values) => string(values.value(row)),
             Storage::Views(values) => string(values.value(row)),
             Storage::FixedBinary(values) => string(values.value(row)),
-            Storage::Lists(bounds, _) => Cell::List(bounds.of(row)),
+            Storage::Lists(bounds, _) => {
+                let rows = bounds.of(row);
+                Cell::List(rows.start, rows.end)
+            }
             Storage::Structs(_) => Cell::Struct(row),
             Storage::Dictionary(keys, values) => values.looked_up(keys.get(row) as usize),
             Storage::Other(data_type) => Cell::Other(data_type),
@@ -312,7 +318,8 @@ fn decimal(values: &Decimal128Array, row: usize) -> Cell<'static> {
 
 impl Cell<'_> {
     /// The stored form of this value in a numeric field, if it fits. A float is rounded.
-    #[inline]
+    /// Forced inline, like [`Cells::get`].
+    #[inline(always)]
     pub fn number(&self, kind: Kind) -> Option<u64> {
         match (self, kind) {
             (&Self::Integer(value), Kind::Float) => Some((value as f32).to_bits().into()),
@@ -352,7 +359,7 @@ impl fmt::Display for Cell<'_> {
             }
             Self::Text(_) => write!(f, "a string"),
             Self::Bytes(_) => write!(f, "a binary value"),
-            Self::List(_) => write!(f, "a list"),
+            Self::List(..) => write!(f, "a list"),
             Self::Struct(_) => write!(f, "a struct"),
             Self::Other(data_type) => write!(f, "a value of type {data_type}"),
         }

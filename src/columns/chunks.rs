@@ -3,6 +3,7 @@
 //! Threads take turns to read the next chunk of a large file. A group of small files is one
 //! thread's to read.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::compression::Damage;
 use crate::files::{self, Failure, Source, Type};
 use crate::records::{self, Cause, Position, Reader};
 use crate::tree::{self, Refuse};
-use crate::wire::{DecodeError, Fault};
+use crate::wire::{DecodeError, Span, Writer};
 
 /// About how much of a file makes a chunk.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -48,22 +49,17 @@ struct Bad {
     may_be_skipped: bool,
 }
 
-/// Why a chunk gives no rows.
-pub enum Objection {
-    /// A record is no valid message.
-    Malformed,
-    /// What is wrong with the record of this row, whatever `skip_bad` says.
-    Unfit(usize, String),
+/// What is wrong with a record.
+pub struct Objection {
+    pub row: usize,
+    pub what: String,
 }
 
-impl From<Fault> for Objection {
-    fn from(_: Fault) -> Self {
-        Self::Malformed
-    }
-}
-
-/// Gives what `work` makes of each chunk, in order. If it objects to a record, it gets the chunk
-/// again without that, so it need not undo anything.
+/// Gives what `work` makes of each chunk, in order.
+///
+/// `work` need only read what writers usually write, and need not undo anything. If it objects, it
+/// gets the chunk again, validated and in canonical form. If it objects again, that is an error,
+/// whatever `skip_bad` says, and it gets the records before that one.
 pub fn read<T: Send + 'static>(
     files: &Arc<Files>,
     expected: Expected,
@@ -89,13 +85,18 @@ pub fn read<T: Send + 'static>(
     let shared = files.clone();
     let run = move |job: Job, emit: Emit<Result<Found<T>, Failure>>| {
         for mut chunk in job {
+            let mut is_tidy = false;
             while !chunk.records.is_empty() {
                 match work(&chunk) {
                     Ok(rows) => {
                         emit(Ok(Found::Rows(rows)));
                         break;
                     }
-                    Err(objection) => chunk.take_out(objection, expected.ty, shared.skip_bad),
+                    Err(objection) if is_tidy => chunk.end_at(objection),
+                    Err(_) => {
+                        chunk.tidy(expected.ty, shared.skip_bad);
+                        is_tidy = true;
+                    }
                 }
             }
             for Bad {
@@ -128,43 +129,49 @@ impl Chunk {
         &self.bytes
     }
 
-    /// Takes out the malformed records; if there are none, ends the chunk before the unfit one.
+    /// Encodes the records afresh, without those that are invalid.
     #[cold]
-    fn take_out(&mut self, objection: Objection, ty: Type, skip_bad: bool) {
-        let mut bad = Vec::new();
-        self.records.retain(
-            |&Record {
-                 file,
-                 position,
-                 ref bytes,
-             }| {
-                let message = &self.bytes[bytes.clone()];
-                if (skip_bad || bad.is_empty())
-                    && let Err(error) = validate(ty, message)
-                {
-                    bad.push(Bad {
-                        file,
-                        error: invalid(ty, message, position, &error),
-                        may_be_skipped: true,
-                    });
-                    return false;
-                }
-                skip_bad || bad.is_empty()
-            },
-        );
-        if bad.is_empty() {
-            let Objection::Unfit(row, what) = objection else {
-                unreachable!("what is malformed fails validation")
-            };
-            let Record { file, position, .. } = self.records[row];
-            self.records.truncate(row);
-            bad.push(Bad {
+    fn tidy(&mut self, ty: Type, skip_bad: bool) {
+        let (old, mut bad) = (Span::sharing(mem::take(&mut self.bytes)), Vec::new());
+        for Record {
+            file,
+            position,
+            bytes,
+        } in mem::take(&mut self.records)
+        {
+            let (message, start) = (&old[bytes], self.bytes.len());
+            if let Err(error) = validate(ty, message) {
+                bad.push(Bad {
+                    file,
+                    error: invalid(ty, message, position, &error),
+                    may_be_skipped: true,
+                });
+                if skip_bad { continue } else { break }
+            }
+            Writer::with(true, |writer| {
+                writer.encoded(ty, &old.share(message));
+                writer.for_each_piece(|piece| self.bytes.extend_from_slice(piece));
+            });
+            self.records.push(Record {
                 file,
-                error: files::Error::record(position, what),
-                may_be_skipped: false,
+                position,
+                bytes: start..self.bytes.len(),
             });
         }
         self.bad.splice(..0, bad);
+    }
+
+    fn end_at(&mut self, Objection { row, what }: Objection) {
+        let Record { file, position, .. } = self.records[row];
+        self.records.truncate(row);
+        self.bad.insert(
+            0,
+            Bad {
+                file,
+                error: files::Error::record(position, what),
+                may_be_skipped: false,
+            },
+        );
     }
 }
 

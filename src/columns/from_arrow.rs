@@ -15,7 +15,7 @@ use crate::{interrupt, threads};
 
 /// About how much of a batch one thread takes at a time.
 const JOB_BYTES: usize = 1 << 20;
-const JOB_ROWS: usize = 2048;
+const JOB_ROWS: usize = 1024;
 
 /// What is wrong with a value, and its column.
 pub(super) struct Refusal(Box<(String, String)>);
@@ -39,6 +39,8 @@ pub struct Encoder<'a> {
     /// How many rows of the table came before.
     earlier: usize,
     job_rows: usize,
+    /// On average, in the batch.
+    row_bytes: usize,
 }
 
 impl<'a> Encoder<'a> {
@@ -51,26 +53,28 @@ impl<'a> Encoder<'a> {
             })
             .sum();
         let rows = batch.num_rows();
-        let job_rows = (rows.saturating_mul(JOB_BYTES) / bytes.max(1)).clamp(1, JOB_ROWS);
+        let row_bytes = (bytes / rows.max(1)).clamp(1, JOB_BYTES);
+        let job_rows = JOB_ROWS.min(JOB_BYTES / row_bytes);
         Self {
             columns: Box::new(columns),
             rows,
             earlier,
             job_rows,
+            row_bytes,
         }
     }
 
     /// Encoded lists in order. Only a few for each core are made ahead.
     pub fn lists(&self) -> impl Iterator<Item = Result<Vec<u8>, Misfit>> {
-        let round = 8 * tree::cores() * self.job_rows;
+        let round = 16 * tree::cores() * self.job_rows;
         ranges(0..self.rows, round).flat_map(|rows| {
-            let threads = rows.len() / self.job_rows;
+            let threads = rows.len() / (2 * self.job_rows);
             threads::map(ranges(rows, self.job_rows), threads, |rows| self.list(rows))
         })
     }
 
     fn list(&self, rows: Range<usize>) -> Result<Vec<u8>, Misfit> {
-        let mut draft = Draft::with_capacity(64 * rows.len());
+        let mut draft = Draft::with_capacity(self.row_bytes * rows.len());
         let last = self.earlier + rows.end - 1;
         for row in rows.clone() {
             let message = draft.open(list::field());
@@ -188,9 +192,8 @@ impl Row for Fields<'_> {
                 return Err(Refusal::new(&column.path, reason));
             }
             match column.field.label {
-                Label::Implicit => column.write_value(draft, cell, false)?,
-                Label::Optional => column.write_value(draft, cell, true)?,
                 Label::Repeated | Label::Map => column.write_many(draft, cell)?,
+                label => column.write_value(draft, cell, label == Label::Optional)?,
             }
         }
         Ok(())
@@ -249,17 +252,15 @@ impl<'a> Column<'a> {
         })
     }
 
-    #[inline]
+    /// Forced inline, like [`Cells::get`].
+    #[inline(always)]
     fn write_value(&self, draft: &mut Draft, cell: Cell, even_zero: bool) -> Result<(), Refusal> {
         let field = self.field;
-        match (field.kind, &cell) {
+        match (field.kind, cell) {
             (Kind::Message, _) => return self.write_message(draft, cell),
             (Kind::String | Kind::Bytes, Cell::Text(bytes) | Cell::Bytes(bytes)) => {
                 // What another library calls a string is not taken on trust.
-                if field.kind == Kind::String
-                    && !bytes.is_ascii()
-                    && simdutf8::basic::from_utf8(bytes).is_err()
-                {
+                if field.kind == Kind::String && tree::check_text(bytes).is_err() {
                     return Err(Refusal::new(
                         &self.path,
                         format_args!("the value is not UTF-8"),
@@ -269,10 +270,10 @@ impl<'a> Column<'a> {
                     draft.bytes(field, bytes);
                 }
             }
-            (Kind::String | Kind::Bytes, _) => return Err(self.refuse(&cell)),
+            (Kind::String | Kind::Bytes, _) => return Err(self.refuse(cell)),
             (kind, _) => {
-                let bits = cell.number(kind).or_else(|| self.enum_number(&cell));
-                let bits = bits.ok_or_else(|| self.refuse(&cell))?;
+                let bits = cell.number(kind).or_else(|| self.enum_number(cell));
+                let bits = bits.ok_or_else(|| self.refuse(cell))?;
                 if even_zero || bits != 0 {
                     draft.number(field, bits);
                 }
@@ -281,7 +282,7 @@ impl<'a> Column<'a> {
         Ok(())
     }
 
-    fn enum_number(&self, cell: &Cell) -> Option<u64> {
+    fn enum_number(&self, cell: Cell) -> Option<u64> {
         let Cell::Text(name) = cell else { return None };
         let number = self
             .field
@@ -312,22 +313,22 @@ impl<'a> Column<'a> {
                 })?;
                 draft.bytes(self.field, bytes);
             }
-            (other, _) => return Err(self.refuse(&other)),
+            (other, _) => return Err(self.refuse(other)),
         }
         Ok(())
     }
 
     fn write_many(&self, draft: &mut Draft, cell: Cell) -> Result<(), Refusal> {
         match (cell, &self.parts) {
-            (Cell::List(rows), _) if rows.is_empty() => {}
-            (Cell::List(rows), Parts::Elements(items)) => {
-                for row in rows {
+            (Cell::List(start, end), _) if start == end => {}
+            (Cell::List(start, end), Parts::Elements(items)) => {
+                for row in start..end {
                     interrupt::check_at(row);
                     items.write_value(draft, items.cells.get(row), true)?;
                 }
             }
-            (Cell::List(rows), Parts::Entries(entries, pair)) => {
-                for row in rows {
+            (Cell::List(start, end), Parts::Entries(entries, pair)) => {
+                for row in start..end {
                     interrupt::check_at(row);
                     let Cell::Struct(row) = entries.get(row) else {
                         return Err(Refusal::new(&self.path, format_args!("an entry is null")));
@@ -366,7 +367,7 @@ impl<'a> Column<'a> {
     }
 
     #[cold]
-    fn refuse(&self, cell: &Cell) -> Refusal {
+    fn refuse(&self, cell: Cell) -> Refusal {
         let wanted = match (self.field.message, self.field.enumeration) {
             (Some(ty), _) => ty.full_name.to_owned(),
             (_, Some(ty)) => ty.full_name.to_owned(),

@@ -60,8 +60,11 @@ impl Scalars {
     /// A part for each file in the chunk.
     fn parts(&self, chunk: &Chunk, bytes: &Span) -> Result<Vec<Part>, Objection> {
         let mut parts: Vec<Part> = Vec::new();
-        for (file, event) in chunk.messages() {
-            chunks::validate(Event::descriptor(), event).map_err(|_| Objection::Malformed)?;
+        for (row, (file, event)) in chunk.messages().enumerate() {
+            chunks::validate(Event::descriptor(), event).map_err(|error| Objection {
+                row,
+                what: error.to_string(),
+            })?;
             if parts.last().is_none_or(|part| part.file != file) {
                 parts.push(Part {
                     file,

@@ -10,14 +10,14 @@ use super::Misfit;
 use super::builders::{Present, Starts, Values};
 use super::layout::{Layout, element, entries};
 use crate::reflect::list;
-use crate::schema::{Field, Label};
+use crate::schema::{Field, Label, bit};
 use crate::tree::{Body, Ref, cores};
 use crate::wire::{Scalar, Span, records};
 use crate::{interrupt, threads};
 
 /// The input of one batch. Less is not worth a thread, and more would leave the cache.
 const LEAST_BYTES: usize = 96 << 10;
-const MOST_BYTES: usize = 1 << 20;
+const MOST_BYTES: usize = 512 << 10;
 
 /// A row for each record of field `number` in `list`. They must be valid for the layout's type.
 pub fn to_batches(layout: &Layout, list: &[u8], number: u32) -> Result<Vec<RecordBatch>, Misfit> {
@@ -54,25 +54,11 @@ struct Messages<'a> {
     /// Holds each message in turn.
     body: Box<Body>,
     columns: Vec<Column<'a>>,
-    /// For each field, by its id less the first, its place in `columns`.
-    places: Vec<usize>,
-    first_id: usize,
     len: usize,
 }
 
 impl<'a> Messages<'a> {
     fn new(layout: &'a Layout) -> Self {
-        let first_id = layout
-            .ty
-            .fields
-            .iter()
-            .map(|field| field.id)
-            .min()
-            .unwrap_or(0);
-        let mut places = vec![usize::MAX; layout.ty.fields.len()];
-        for (place, (field, _)) in layout.fields.iter().enumerate() {
-            places[field.id - first_id] = place;
-        }
         let columns = layout
             .fields
             .iter()
@@ -82,8 +68,6 @@ impl<'a> Messages<'a> {
             wanted: layout.wanted(),
             body: Body::decode(layout.ty, &Span::EMPTY),
             columns: columns.collect(),
-            places,
-            first_id,
             len: 0,
         }
     }
@@ -91,10 +75,13 @@ impl<'a> Messages<'a> {
     fn push(&mut self, message: &Span) {
         interrupt::check_at(self.len);
         self.body.refill(message, self.wanted);
-        for field in self.body.touched() {
-            if let Some(column) = self.columns.get_mut(self.places[field.id - self.first_id]) {
-                column.set(self.len, self.body.get(field));
-            }
+        let seen = self.body.seen;
+        for column in self
+            .columns
+            .iter_mut()
+            .filter(|column| seen & column.bit != 0)
+        {
+            column.set(self.len, self.body.get(column.field));
         }
         self.len += 1;
     }
@@ -173,6 +160,7 @@ impl Items<'_> {
 
 struct Column<'a> {
     field: &'static Field,
+    bit: u64,
     present: Present,
     starts: Starts,
     keys: Option<Items<'a>>,
@@ -184,6 +172,7 @@ impl<'a> Column<'a> {
         let values = |field: &Field| Items::Values(Values::new(field.kind));
         Self {
             field,
+            bit: bit(field.number),
             present: Present::default(),
             starts: Starts::default(),
             keys: (field.label == Label::Map).then(|| values(field.map_key())),
@@ -251,6 +240,7 @@ impl<'a> Column<'a> {
             starts,
             keys,
             items,
+            ..
         } = self;
         let count = items.len();
         match field.label {

@@ -18,6 +18,7 @@ pub(crate) use codec::Codec;
 pub(crate) use codec::inspect::inspect;
 pub(crate) use codec::padded::{Part, inspect_padded};
 pub(crate) use codec::parallel::cores;
+pub(crate) use codec::validate::check_text;
 pub use codec::validate::{Options, Refuse, examine, validate};
 pub use codec::{Described, EVERY_FIELD, InOrder, Step, decode, prost, with_decoded};
 pub use merge::Merge;

@@ -178,7 +178,17 @@ def interrupted():
 
 
 @ON_LINUX
-@pytest.mark.parametrize("job", ["skip", "survey", "pyarrow", "from_table", "write_examples"])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "skip",
+        "pyarrow",
+        *(
+            pytest.param(job, marks=pytest.mark.long)
+            for job in ("survey", "from_table", "write_examples")
+        ),
+    ],
+)
 def test_ctrl_c_stops_a_busy_scan(job, tmp_path):
     # Each would run for minutes.
     tfcodec.write_examples(path := tmp_path / "data", pa.table({"id": range(20_000)}))

@@ -56,4 +56,5 @@ def from_table(table: ArrowStream | ArrowArray, type: type[M]) -> Sequence[M]:
 def _ours(item: object) -> _native.Message:
     if not is_google(item):
         raise TypeError(f"a row must be a message, not {type(item).__name__}")
-    return from_google(item)
+    ours: _native.Message = from_google(item)
+    return ours

@@ -137,11 +137,11 @@ def scan_scalars(
     """
     paths = paths_of(logdir, expansion.event_files, "event files")
     root = os.fsdecode(logdir) if isinstance(logdir, str | os.PathLike) else ""
+    is_relative = os.path.exists(root)
 
     def run_of(path: str) -> str:
-        folder = "." if path == root else os.path.dirname(path)
-        run = os.path.relpath(folder, root) if os.path.isdir(root) else os.path.normpath(folder)
-        return os.fsencode(run).decode(errors="replace")
+        inner = path.removeprefix(root).lstrip(os.sep) if is_relative else path
+        return os.fsencode(os.path.normpath(os.path.dirname(inner))).decode(errors="replace")
 
     files = sorted((run_of(path), path) for path in paths)
     scan = partial(

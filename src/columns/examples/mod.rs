@@ -3,6 +3,7 @@
 //! Both are read as `SequenceExample`, since an `Example` is one without feature lists, byte for
 //! byte.
 
+mod keys;
 mod parts;
 mod read;
 mod survey;

@@ -6,12 +6,14 @@ use arrow_array::{ArrayRef, FixedSizeListArray, NullArray, RecordBatch, RecordBa
 use arrow_schema::{Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
-use super::parts::{self, Encoded, Home, NO_EXAMPLE};
+use super::keys::Keyed;
+use super::parts::{self, Home, Outcome, complain};
 use super::{Column, LIST_PREFIX};
 use crate::columns::builders::{Present, Starts, Values, item};
 use crate::columns::chunks::{Chunk, Objection};
 use crate::interrupt;
 use crate::schema::Kind;
+use crate::tree::check_text;
 
 /// A missing value takes room too, so a batch has about this many cells at most.
 const MAX_CELLS: usize = 4 << 20;
@@ -56,13 +58,13 @@ impl Columns {
 
     pub fn batch(&self, chunk: &Chunk) -> Result<RecordBatch, Objection> {
         let mut builders: Vec<_> = self.columns.iter().map(Builder::new).collect();
-        let (rows, mut entries) = (chunk.messages().len(), Vec::new());
+        let (rows, mut places) = (chunk.messages().len(), Default::default());
         for (row, (_, record)) in chunk.messages().enumerate() {
-            self.gather(row, record, &mut builders, &mut entries)?;
-            for Entry { place, home, value } in &entries {
-                builders[*place].push(row, *home, value)?;
-            }
-            entries.clear();
+            let pushed = self.push(row, record, &mut places, &mut builders);
+            pushed.map_err(|complaint| Objection {
+                row,
+                what: *complaint.0,
+            })?;
         }
         let arrays = builders.into_iter().map(|builder| builder.finish(rows));
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
@@ -71,50 +73,39 @@ impl Columns {
         Ok(batch.expect("the columns of the schema"))
     }
 
-    /// Lists the entries of a record that count, at most one for each column.
-    #[inline]
-    fn gather<'a>(
+    fn push<'a>(
         &self,
         row: usize,
         record: &'a [u8],
+        places: &mut [Keyed<'a, Option<usize>>; 2],
         builders: &mut [Builder],
-        entries: &mut Vec<Entry<'a>>,
-    ) -> Result<(), Objection> {
-        let mut stranger = None;
-        let is_example = parts::entries(record, |home, key, value| {
-            let Some(&place) = self.places[home as usize].get(key) else {
-                return stranger = Some(key);
-            };
-            let builder = &mut builders[place];
-            match entries
-                .get_mut(builder.entry)
-                .filter(|earlier| earlier.place == place)
-            {
-                None => {
-                    builder.entry = entries.len();
-                    entries.push(Entry { place, home, value });
+    ) -> Outcome {
+        // Columns of feature lists whose key a plain feature has too, which is fine beside the list.
+        let mut namesakes = Vec::new();
+        parts::entries(record, |home, key, value| {
+            let look_up = || self.places[home as usize].get(key).copied();
+            match *places[home as usize].get_or(key, look_up) {
+                Some(place) if home == Home::Context && builders[place].column.has_steps => {
+                    namesakes.push(place);
+                    Ok(())
                 }
-                // Of a feature and a feature list with one key, the one that suits the column.
-                Some(earlier)
-                    if earlier.home == home
-                        || (home == Home::Lists) == builder.column.has_steps =>
-                {
-                    *earlier = Entry { place, home, value };
+                Some(place) => builders[place].push(row, home, value),
+                None if self.are_all => {
+                    let key = String::from_utf8_lossy(key);
+                    complain(format_args!(
+                        "feature {key:?} is new since this scan found its columns: make another"
+                    ))
                 }
-                Some(_) => {}
+                None => Ok(()),
             }
         })?;
-        let what = match stranger
-            .filter(|_| self.are_all)
-            .map(String::from_utf8_lossy)
-        {
-            _ if !is_example => NO_EXAMPLE.into(),
-            Some(key) => {
-                format!("feature {key:?} is new since this scan found its columns: make another")
+        let mut namesakes = namesakes.into_iter().map(|place| &builders[place]);
+        match namesakes.find(|builder| builder.latest != Some((row, Home::Lists))) {
+            Some(builder) => {
+                builder.complain("is a plain feature, but its column holds a feature list")
             }
-            None => return Ok(()),
-        };
-        Err(Objection::Unfit(row, what))
+            None => Ok(()),
+        }
     }
 }
 
@@ -124,17 +115,11 @@ fn count(column: &Column) -> Option<usize> {
     Some(sizes.fold(1_usize, |count, size| count.saturating_mul(*size as usize)))
 }
 
-struct Entry<'a> {
-    place: usize,
-    home: Home,
-    value: Encoded<'a>,
-}
-
 struct Builder<'a> {
     column: &'a Column,
     count: Option<usize>,
-    /// Where the column's latest entry was listed.
-    entry: usize,
+    /// The latest row that had an entry for it, and where that was.
+    latest: Option<(usize, Home)>,
     values: Values,
     /// Of each `Feature`: a row, or else a step.
     features: Level,
@@ -166,7 +151,7 @@ impl<'a> Builder<'a> {
         Self {
             column,
             count: count(column),
-            entry: 0,
+            latest: None,
             values: Values::new(column.kind.unwrap_or(Kind::Bytes)),
             features: Level::default(),
             steps: 0,
@@ -175,20 +160,22 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
-    fn push(&mut self, row: usize, home: Home, value: &[u8]) -> Result<(), Objection> {
-        match (home, self.column.has_steps) {
-            (Home::Context, false) => self.push_feature(row, row, value),
-            (Home::Context, true) => Err(self.unfit(
-                row,
-                "is a plain feature, but its column holds a feature list",
-            )),
-            (Home::Lists, _) => self.push_list(row, value),
+    fn push(&mut self, row: usize, home: Home, value: &[u8]) -> Outcome {
+        match (self.latest, home) {
+            // A name stands for the plain feature, where a record has both.
+            (Some((latest, Home::Context)), Home::Lists) if latest == row => return Ok(()),
+            // In canonical form, only the last is left.
+            (Some((latest, _)), _) if latest == row => return self.complain("occurs twice"),
+            _ => self.latest = Some((row, home)),
+        }
+        match home {
+            Home::Context => self.push_feature(row, value),
+            Home::Lists => self.push_list(row, value),
         }
     }
 
     /// `place` is that of the row, or else of the step.
-    #[inline]
-    fn push_feature(&mut self, row: usize, place: usize, feature: &[u8]) -> Result<(), Objection> {
+    fn push_feature(&mut self, place: usize, feature: &[u8]) -> Outcome {
         let (Some(kind), list) = parts::contents(feature)? else {
             return Ok(());
         };
@@ -197,79 +184,69 @@ impl<'a> Builder<'a> {
             None => self.features.starts.open(place, self.values.len()),
             Some(count) => self.values.pad(place.saturating_mul(count)),
         }
-        match (self.push_values(row, kind, &list)?, self.count) {
-            (found, Some(count)) if found != count => Err(self.unfit(
-                row,
-                format_args!("has a length of {found}, but was declared with {count}"),
+        match (self.push_values(kind, list)?, self.count) {
+            (found, Some(count)) if found != count => self.complain(format_args!(
+                "has a length of {found}, but was declared with {count}"
             )),
             _ => Ok(()),
         }
     }
 
-    fn push_list(&mut self, row: usize, list: &[u8]) -> Result<(), Objection> {
+    fn push_list(&mut self, row: usize, list: &[u8]) -> Outcome {
         if self.column.has_steps {
             self.rows.open(row, self.steps);
         } else if self.count.is_none() && self.column.kind.is_some() {
             self.features.open(row, self.values.len());
         } else {
-            return Err(self.unfit(
-                row,
-                "is a feature list, but its column holds a plain feature",
-            ));
+            return self.complain("is a feature list, but its column holds a plain feature");
         }
-        let mut outcome = Ok(());
-        parts::steps(list, |step| {
-            if outcome.is_ok() {
-                outcome = self.push_step(row, step);
-            }
-            Ok(())
-        })?;
-        outcome
+        parts::steps(list, |step| self.push_step(step))
     }
 
-    fn push_step(&mut self, row: usize, step: &[u8]) -> Result<(), Objection> {
+    fn push_step(&mut self, step: &[u8]) -> Outcome {
         interrupt::check_at(self.steps);
         self.steps += 1;
         if self.column.has_steps {
-            return self.push_feature(row, self.steps - 1, step);
+            return self.push_feature(self.steps - 1, step);
         }
         let (kind, list) = parts::contents(step)?;
-        match kind.map_or(Ok(0), |kind| self.push_values(row, kind, &list))? {
+        match kind.map_or(Ok(0), |kind| self.push_values(kind, list))? {
             1 => Ok(()),
-            found => Err(self.unfit(
-                row,
-                format_args!(
-                    "is a feature list with a step of {found} values: declare a list of lists"
-                ),
+            found => self.complain(format_args!(
+                "is a feature list with a step of {found} values: declare a list of lists"
             )),
         }
     }
 
     /// Returns their number.
     #[inline]
-    fn push_values(&mut self, row: usize, kind: Kind, list: &[u8]) -> Result<usize, Objection> {
+    fn push_values(&mut self, kind: Kind, list: &[u8]) -> Outcome<usize> {
         let (before, values, mut is_text) = (self.values.len(), &mut self.values, true);
         match (kind, self.column.kind) {
-            (Kind::Int64, Some(Kind::Int64)) | (Kind::Float, Some(Kind::Float)) => {
-                parts::values(kind, list, |run| values.push_run(run))?;
+            (Kind::Int64, Some(Kind::Int64)) => {
+                parts::values(kind, list, |run| values.push_varints(run))?
+            }
+            (Kind::Float, Some(Kind::Float)) => {
+                parts::values(kind, list, |run| values.push_fixed(run))?
             }
             (Kind::Bytes, Some(own @ (Kind::Bytes | Kind::String))) => {
                 parts::values(kind, list, |bytes| {
-                    is_text &= own == Kind::Bytes || simdutf8::basic::from_utf8(bytes).is_ok();
+                    is_text &= own == Kind::Bytes || check_text(bytes).is_ok();
                     values.push_bytes(bytes);
                 })?
             }
-            (kind, own) => return Err(self.unfit(row, conflict(kind, own))),
+            (kind, own) => return self.complain(conflict(kind, own)),
         }
-        match is_text {
-            true => Ok(self.values.len() - before),
-            false => Err(self.unfit(row, "is not UTF-8: declare it as bytes")),
+        if is_text {
+            Ok(self.values.len() - before)
+        } else {
+            self.complain("is not UTF-8: declare it as bytes")
         }
     }
 
     #[cold]
-    fn unfit(&self, row: usize, what: impl std::fmt::Display) -> Objection {
-        Objection::Unfit(row, format!("feature {:?} {what}", self.column.name))
+    fn complain<T>(&self, what: impl std::fmt::Display) -> Outcome<T> {
+        complain(format_args!("feature {:?} {what}", self.column.name))
     }
 
     fn finish(self, rows: usize) -> ArrayRef {

@@ -5,28 +5,28 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::parts::{self, Home, NO_EXAMPLE};
+use super::keys::Keyed;
+use super::parts::{self, Home, Outcome};
 use super::{Column, LIST_PREFIX, expected};
 use crate::columns::chunks::{self, Chunk, Objection};
 use crate::columns::scan::{Files, Found};
 use crate::files::{Failure, Name};
 use crate::schema::Kind;
-use crate::wire::Fault;
 
 /// Each column takes room in every row, so more than this many must be asked for by name.
 const MAX_FEATURES: usize = 100_000;
 
-/// The first kind of a feature. A conflict with it is found when the rows are read.
-#[derive(Clone, Copy, Default)]
-struct Sighting {
-    kind: Option<Kind>,
-    /// The record that gave the kind, within which a later duplicate overrules it.
-    record: usize,
-}
-
-/// By [`Home`], then by key.
+/// By [`Home`], then by key, the first kind of each feature. A conflict with that is found when the
+/// rows are read.
 #[derive(Default)]
-struct Seen([HashMap<Box<[u8]>, Sighting>; 2]);
+struct Seen([HashMap<Box<[u8]>, Option<Kind>>; 2]);
+
+struct Sighting {
+    is_wanted: bool,
+    kind: Option<Kind>,
+    /// The row that gave the kind, within which a later duplicate overrules it.
+    row: usize,
+}
 
 /// Completes the `wanted` columns, reading only as far as it must; or else finds all.
 pub fn columns(files: &Arc<Files>, wanted: Option<&[Column]>) -> Result<Vec<Column>, Failure> {
@@ -86,32 +86,38 @@ fn refuse_pipes(files: &Files) -> Result<(), Failure> {
 
 impl Seen {
     fn of(chunk: &Chunk, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Self, Objection> {
-        let (mut seen, mut fault) = (Self::default(), None);
+        let mut sightings: [Keyed<Sighting>; 2] = Default::default();
         for (row, (_, record)) in chunk.messages().enumerate() {
-            let is_example = parts::entries(record, |home, key, value| {
-                let sightings = &mut seen.0[home as usize];
-                let first = match sightings.get_mut(key) {
-                    Some(first) if first.kind.is_none() || first.record == row => first,
-                    None if is_wanted(key) => sightings.entry(key.into()).or_default(),
-                    _ => return,
+            let looked = parts::entries(record, |home, key, value| {
+                let new = || Sighting {
+                    is_wanted: is_wanted(key),
+                    kind: None,
+                    row,
                 };
-                match kind_of(home, &value) {
-                    Ok(kind) => *first = Sighting { kind, record: row },
-                    Err(found) => fault = Some(found),
+                let first = sightings[home as usize].get_or(key, new);
+                if first.is_wanted && (first.kind.is_none() || first.row == row) {
+                    (first.kind, first.row) = (kind_of(home, value)?, row);
                 }
+                Ok(())
+            });
+            looked.map_err(|complaint| Objection {
+                row,
+                what: *complaint.0,
             })?;
-            if !is_example {
-                return Err(Objection::Unfit(row, NO_EXAMPLE.into()));
-            }
         }
-        fault.map_or(Ok(seen), |fault| Err(fault.into()))
+        Ok(Self(sightings.map(|sightings| {
+            let wanted = sightings.into_pairs().filter(|(_, first)| first.is_wanted);
+            wanted
+                .map(|(key, first)| (key.into(), first.kind))
+                .collect()
+        })))
     }
 
     fn add(&mut self, later: Self) {
         for (own, later) in self.0.iter_mut().zip(later.0) {
-            for (key, sighting) in later {
+            for (key, kind) in later {
                 let first = own.entry(key).or_default();
-                first.kind = first.kind.or(sighting.kind);
+                *first = first.or(kind);
             }
         }
     }
@@ -123,8 +129,8 @@ impl Seen {
             lists.get(column.list_key().as_bytes()),
         ) {
             _ if column.kind.is_some() => (column.kind, column.has_steps),
-            (Some(feature), _) => (feature.kind, false),
-            (None, list) => (list.and_then(|list| list.kind), list.is_some()),
+            (Some(kind), _) => (*kind, false),
+            (None, list) => (list.copied().flatten(), list.is_some()),
         };
         Column {
             kind,
@@ -137,14 +143,14 @@ impl Seen {
     fn all(&self) -> Vec<Column> {
         let mut columns = Vec::new();
         for (sightings, has_steps) in self.0.iter().zip([false, true]) {
-            columns.extend(sightings.iter().map(|(key, sighting)| {
+            columns.extend(sightings.iter().map(|(key, kind)| {
                 let mut name = String::from_utf8_lossy(key).into_owned();
                 if has_steps && (self.0[0].contains_key(key) || name.starts_with(LIST_PREFIX)) {
                     name.insert_str(0, LIST_PREFIX);
                 }
                 Column {
                     name,
-                    kind: sighting.kind,
+                    kind: *kind,
                     shape: None,
                     has_steps,
                 }
@@ -157,7 +163,7 @@ impl Seen {
 }
 
 #[cold]
-fn kind_of(home: Home, value: &[u8]) -> Result<Option<Kind>, Fault> {
+fn kind_of(home: Home, value: &[u8]) -> Outcome<Option<Kind>> {
     let mut kind = None;
     let mut look = |feature| parts::contents(feature).map(|(found, _)| kind = kind.or(found));
     match home {

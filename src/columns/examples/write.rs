@@ -136,11 +136,11 @@ impl<'a> Column<'a> {
     }
 
     fn write_steps(&self, draft: &mut Draft, cell: Cell) -> Result<(), Refusal> {
-        let (Cell::List(rows), Some(steps)) = (cell, self.cells.items()) else {
+        let (Cell::List(start, end), Some(steps)) = (cell, self.cells.items()) else {
             unreachable!("a column of lists")
         };
         let field = &crate::proto::FeatureList::descriptor().fields[0];
-        for row in rows {
+        for row in start..end {
             let step = draft.open(field);
             self.write_feature(draft, steps, steps.get(row))?;
             draft.close(step);
@@ -158,9 +158,10 @@ impl<'a> Column<'a> {
                 self.write_values(draft, &field.message_type().fields[0], cells, cell)?;
                 draft.close(list);
             }
-            (Cell::List(rows), None) => {
+            (Cell::List(start, end), None) => {
                 let items = cells.items().expect("a column of lists");
-                rows.take(1)
+                (start..end)
+                    .take(1)
                     .try_for_each(|row| Err(self.refuse(&items.get(row))))?;
             }
             (other, None) => return Err(self.refuse(&other)),
@@ -175,13 +176,13 @@ impl<'a> Column<'a> {
         cells: &Cells,
         cell: Cell,
     ) -> Result<(), Refusal> {
-        let (Cell::List(rows), Some(items)) = (&cell, cells.items()) else {
+        let (Cell::List(start, end), Some(items)) = (cell, cells.items()) else {
             return self.write_value(draft, field, cell);
         };
-        for row in rows.clone() {
+        for row in start..end {
             interrupt::check_at(row);
             match items.get(row) {
-                inner @ Cell::List(_) => self.write_values(draft, field, items, inner)?,
+                inner @ Cell::List(..) => self.write_values(draft, field, items, inner)?,
                 value => self.write_value(draft, field, value)?,
             }
         }

@@ -159,6 +159,7 @@ impl Buf for Inspector<'_> {
         self.reader.number(wire_type)
     }
 
+    #[inline]
     fn numbers(&mut self, kind: Kind, packed: bool, _: &mut Numbers) -> Result<(), Fault> {
         if packed {
             return crate::wire::packed::check(kind, self.part.insert(self.reader.delimited()?));
@@ -175,10 +176,12 @@ impl Buf for Inspector<'_> {
         self.lend(utf8)
     }
 
+    #[inline]
     fn texts(&mut self, utf8: bool, _: &mut Texts) -> Result<(), Fault> {
         self.lend(utf8)
     }
 
+    #[inline]
     fn child<T: Described>(&mut self, _: &mut Child, _: Rules) -> Result<(), Fault> {
         self.lend(false)
     }

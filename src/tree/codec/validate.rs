@@ -267,8 +267,22 @@ pub(super) fn check_far_down<'a>(
 }
 
 #[inline(never)]
-pub(super) fn check_text(bytes: &[u8]) -> Result<(), Fault> {
-    if bytes.is_ascii() {
+pub(crate) fn check_text(bytes: &[u8]) -> Result<(), Fault> {
+    // `is_ascii` takes a name byte by byte: `test_build` in `benches/test_columns.py`.
+    let is_ascii = bytes.last_chunk().map_or_else(
+        || bytes.is_ascii(),
+        |last| {
+            let words = bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|word| u64::from_ne_bytes(*word));
+            words.fold(u64::from_ne_bytes(*last), |all, word| all | word)
+                & crate::wire::reader::HIGH_BITS
+                == 0
+        },
+    );
+    if is_ascii {
         return Ok(());
     }
     match simdutf8::compat::from_utf8(bytes) {
