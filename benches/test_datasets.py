@@ -87,7 +87,10 @@ def read(features):
     rows = labels = 0
     for table in tfcodec.scan_examples(paths, features):
         rows += len(table)
-        labels += table.to_numpy("label").sum() if features else sum(map(sum, table.to_list("label")))
+        if features:
+            labels += table.to_numpy("label").sum()
+        else:
+            labels += sum(map(sum, table.to_list("label")))
     return rows, int(labels)
 """
 THEIRS = """

@@ -13,7 +13,8 @@ use arrow_array::{
     LargeBinaryArray, RecordBatch,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
+use jiter::JsonValue;
 
 use crate::schema::Kind;
 
@@ -31,7 +32,8 @@ pub enum Cell<'a> {
     List(usize, usize),
     /// A row of [`Cells::members`].
     Struct(usize),
-    Other(&'a DataType),
+    /// What it is, in words.
+    Other(&'a str),
 }
 
 pub struct Cells {
@@ -55,7 +57,7 @@ enum Storage {
     Lists(Bounds, Box<Cells>),
     Structs(Vec<Member>),
     Dictionary(Integers, Box<Cells>),
-    Other(DataType),
+    Other(String),
 }
 
 pub struct Member {
@@ -108,9 +110,28 @@ impl Cells {
         members
     }
 
+    fn of_field(field: &Field, array: &dyn Array) -> Self {
+        let mut cells = Self::of(array);
+        if is_permuted(field) {
+            cells.storage =
+                Storage::Other("a tensor with permuted axes (make it contiguous)".into());
+        }
+        cells
+    }
+
     fn of(array: &dyn Array) -> Self {
         use Integers::{Int32, Int64};
-        let lists = |bounds, items: &dyn Array| Storage::Lists(bounds, Self::of(items).into());
+        let lists = |bounds, items: &dyn Array| {
+            let items = match array.data_type() {
+                DataType::List(item)
+                | DataType::LargeList(item)
+                | DataType::FixedSizeList(item, _)
+                | DataType::ListView(item)
+                | DataType::LargeListView(item) => Self::of_field(item, items),
+                _ => Self::of(items),
+            };
+            Storage::Lists(bounds, items.into())
+        };
         let storage = match array.data_type() {
             DataType::Null => Storage::Null,
             DataType::Boolean => Storage::Bools(array.as_boolean().values().clone()),
@@ -178,9 +199,10 @@ impl Cells {
                 let keys = Integers::of(array.keys()).expect("integer keys");
                 Storage::Dictionary(keys, Self::of(array.values()).into())
             }
-            other => {
-                Integers::of(array).map_or_else(|| Storage::Other(other.clone()), Storage::Integers)
-            }
+            other => Integers::of(array).map_or_else(
+                || Storage::Other(format!("a value of type {other}")),
+                Storage::Integers,
+            ),
         };
         Self {
             nulls: array.nulls().cloned(),
@@ -221,7 +243,7 @@ impl Cells {
             }
             Storage::Structs(_) => Cell::Struct(row),
             Storage::Dictionary(keys, values) => values.looked_up(keys.get(row) as usize),
-            Storage::Other(data_type) => Cell::Other(data_type),
+            Storage::Other(what) => Cell::Other(what),
         }
     }
 
@@ -282,9 +304,26 @@ fn members(fields: &arrow_schema::Fields, arrays: &[arrow_array::ArrayRef]) -> V
     pairs
         .map(|(field, array)| Member {
             name: field.name().clone(),
-            cells: Cells::of(array),
+            cells: Cells::of_field(field, array),
         })
         .collect()
+}
+
+/// Whether it is a tensor whose values are stored in another order than its axes have.
+fn is_permuted(field: &Field) -> bool {
+    let is_tensor = field.extension_type_name() == Some("arrow.fixed_shape_tensor");
+    let json = field
+        .extension_type_metadata()
+        .filter(|_| is_tensor)
+        .unwrap_or_default();
+    let Ok(JsonValue::Object(members)) = JsonValue::parse(json.as_bytes(), false) else {
+        return false;
+    };
+    let is_moved = |(axis, place): (&JsonValue, i64)| *axis != JsonValue::Int(place);
+    members.iter().any(|(name, value)| {
+        name == "permutation"
+            && matches!(value, JsonValue::Array(axes) if axes.iter().zip(0..).any(is_moved))
+    })
 }
 
 impl Bounds {
@@ -361,7 +400,7 @@ impl fmt::Display for Cell<'_> {
             Self::Bytes(_) => write!(f, "a binary value"),
             Self::List(..) => write!(f, "a list"),
             Self::Struct(_) => write!(f, "a struct"),
-            Self::Other(data_type) => write!(f, "a value of type {data_type}"),
+            Self::Other(what) => f.write_str(what),
         }
     }
 }

@@ -22,6 +22,8 @@ const CHUNK_BYTES: usize = 1 << 20;
 #[derive(Clone, Copy)]
 pub struct Expected {
     pub ty: Type,
+    /// How an error calls it.
+    pub name: &'static str,
     /// Whether a file may stop inside a record, as one does that is still being written.
     pub may_be_cut_off: bool,
     /// The most records in a chunk.
@@ -67,9 +69,9 @@ pub fn read<T: Send + 'static>(
 ) -> Result<Ahead<Result<Found<T>, Failure>>, Failure> {
     type Job = Box<dyn Iterator<Item = Chunk> + Send>;
     let shared = files.clone();
-    let jobs = files
-        .groups()
-        .flat_map(move |group| -> Box<dyn Iterator<Item = Job> + Send> {
+    let unnamed = |error| files::Name::default().blame(error);
+    let jobs = files.groups().map_err(unnamed)?.flat_map(
+        move |group| -> Box<dyn Iterator<Item = Job> + Send> {
             let is_large = matches!(group, Group::Large(_));
             let chunks = Chunks {
                 files: shared.clone(),
@@ -81,7 +83,8 @@ pub fn read<T: Send + 'static>(
                 true => Box::new(chunks.map(|chunk| Box::new(std::iter::once(chunk)) as Job)),
                 false => Box::new(std::iter::once(Box::new(chunks) as Job)),
             }
-        });
+        },
+    );
     let shared = files.clone();
     let run = move |job: Job, emit: Emit<Result<Found<T>, Failure>>| {
         for mut chunk in job {
@@ -94,7 +97,7 @@ pub fn read<T: Send + 'static>(
                     }
                     Err(objection) if is_tidy => chunk.end_at(objection),
                     Err(_) => {
-                        chunk.tidy(expected.ty, shared.skip_bad);
+                        chunk.tidy(expected, shared.skip_bad);
                         is_tidy = true;
                     }
                 }
@@ -115,7 +118,7 @@ pub fn read<T: Send + 'static>(
             }
         }
     };
-    Ahead::start(jobs, files.threads, run).map_err(|error| files::Name::default().blame(error))
+    Ahead::start(jobs, files.threads, run).map_err(unnamed)
 }
 
 impl Chunk {
@@ -131,7 +134,8 @@ impl Chunk {
 
     /// Encodes the records afresh, without those that are invalid.
     #[cold]
-    fn tidy(&mut self, ty: Type, skip_bad: bool) {
+    fn tidy(&mut self, expected: Expected, skip_bad: bool) {
+        let ty = expected.ty;
         let (old, mut bad) = (Span::sharing(mem::take(&mut self.bytes)), Vec::new());
         for Record {
             file,
@@ -143,7 +147,7 @@ impl Chunk {
             if let Err(error) = validate(ty, message) {
                 bad.push(Bad {
                     file,
-                    error: invalid(ty, message, position, &error),
+                    error: invalid(expected, message, position, &error),
                     may_be_skipped: true,
                 });
                 if skip_bad { continue } else { break }
@@ -184,17 +188,21 @@ pub fn validate(ty: Type, message: &[u8]) -> Result<(), DecodeError> {
     tree::validate(ty, message, options)
 }
 
-fn invalid(ty: Type, message: &[u8], position: Position, error: &DecodeError) -> files::Error {
-    match files::identify_record(message, &files::Options::default()) {
-        Ok(found) if found != ty => files::Error::record(
-            position,
-            format_args!("it holds another type of message: {}", found.full_name),
-        ),
-        _ => files::Error::Record {
-            position,
-            what: error.to_string(),
-            path: Some(error.path()),
-        },
+fn invalid(
+    expected: Expected,
+    message: &[u8],
+    position: Position,
+    error: &DecodeError,
+) -> files::Error {
+    let (why, path) = match files::identify_record(message, &files::Options::default()) {
+        Ok(found) if found != expected.ty => (format!("it holds a {}", found.full_name), None),
+        _ => (error.to_string(), Some(error.path())),
+    };
+    let what = format!("it is intact, but no {} ({why})", expected.name);
+    files::Error::Record {
+        position,
+        what,
+        path,
     }
 }
 

@@ -9,6 +9,7 @@ use super::cells::{Cell, Cells, Member};
 use super::layout::{element, field_named};
 use crate::reflect::{Draft, list};
 use crate::schema::{Field, Kind, Label, MessageType};
+use crate::syntax::Quoted;
 use crate::tree;
 use crate::wire::MAX_DEPTH;
 use crate::{interrupt, threads};
@@ -163,8 +164,8 @@ impl<'a> Fields<'a> {
         let mut columns = Vec::new();
         for Member { name, cells } in members {
             let path = format!("{prefix}{name}");
-            let field =
-                field_named(ty, name).map_err(|text| Misfit(format!("column {path:?}: {text}")))?;
+            let field = field_named(ty, name)
+                .map_err(|text| Misfit(format!("column {}: {text}", Quoted(&path))))?;
             columns.push(Column::bind(field, cells, path)?);
         }
         columns.sort_by_key(|column| column.field.number);

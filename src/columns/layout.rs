@@ -7,6 +7,7 @@ use arrow_schema::{DataType, Field as Column, FieldRef, Fields, Schema, SchemaRe
 use super::Misfit;
 use super::builders::{item, scalar_type};
 use crate::schema::{Field, Label, MessageType};
+use crate::syntax::no_field;
 use crate::tree::EVERY_FIELD;
 use crate::wire::DEFAULT_DEPTH;
 
@@ -60,10 +61,10 @@ impl Layout {
         for (field, paths) in chosen(ty, paths)? {
             let inner = match (element(field).message, paths) {
                 (None, None) => None,
-                (None, Some(paths)) => {
+                (None, Some(_)) => {
                     let text = format!(
-                        "{}.{} holds no messages, so has no field {:?}",
-                        ty.full_name, field.name, paths[0]
+                        "{}.{} holds no messages, so a path must end there",
+                        ty.full_name, field.name
                     );
                     return Err(Misfit(text));
                 }
@@ -116,16 +117,10 @@ fn chosen<'a>(
     Ok(choices)
 }
 
-/// The field, or else a sentence that lists those there are.
+/// The field, or else a sentence that suggests one.
 pub fn field_named(ty: &'static MessageType, name: &str) -> Result<&'static Field, String> {
-    ty.field_named(name.as_bytes()).ok_or_else(|| {
-        let names: Vec<_> = ty.fields.iter().map(|field| field.name).collect();
-        format!(
-            "{} has no field {name:?}; it has [{}]",
-            ty.full_name,
-            names.join(", ")
-        )
-    })
+    ty.field_named(name.as_bytes())
+        .ok_or_else(|| no_field(ty, name, |field| field.name))
 }
 
 /// What describes one value of a field: the field itself, or the value of a map's entries.

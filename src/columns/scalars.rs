@@ -92,6 +92,7 @@ impl Scan for Scalars {
     fn pass(self: Arc<Self>) -> Result<Pass<Failure>, Failure> {
         let expected = Expected {
             ty: Event::descriptor(),
+            name: "Event",
             may_be_cut_off: true,
             max_records: usize::MAX,
         };

@@ -1,13 +1,16 @@
 //! Files as a stream of record batches: what scans of every kind share.
 
+use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use crate::files::Name;
+use crate::interrupt;
 
 /// Small files share a job and a batch, up to about this size and number, since handing over a
 /// batch costs as much as reading one of them.
@@ -46,6 +49,7 @@ pub struct Files {
     pub skip_bad: bool,
     /// The limit on one message: a record, or else a whole file.
     pub max_size: u64,
+    pub was_read: AtomicBool,
 }
 
 /// Files that are next to each other in a scan.
@@ -68,9 +72,30 @@ impl Files {
         Name::new(&self.paths[file])
     }
 
-    pub fn groups(self: &Arc<Self>) -> impl Iterator<Item = Group> + use<> {
+    /// Fails if a file is a pipe, which a second pass would find empty.
+    pub fn refuse_pipes(&self, advice: &str) -> io::Result<()> {
+        for (file, path) in self.paths.iter().enumerate() {
+            interrupt::check_at(file);
+            if path
+                .metadata()
+                .is_ok_and(|status| !status.is_file() && !status.is_dir())
+            {
+                let name = self.name(file);
+                return Err(io::Error::other(format!(
+                    "{name}a pipe can be read only once: {advice}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Begins a pass.
+    pub fn groups(self: &Arc<Self>) -> io::Result<impl Iterator<Item = Group> + use<>> {
+        if self.was_read.swap(true, Relaxed) {
+            self.refuse_pipes("save it to a file, or keep the first pass")?;
+        }
         let (files, mut start) = (self.clone(), 0);
-        std::iter::from_fn(move || {
+        Ok(std::iter::from_fn(move || {
             let (rest, mut bytes) = (
                 files.paths.get(start..).filter(|rest| !rest.is_empty())?,
                 0_u64,
@@ -86,6 +111,6 @@ impl Files {
             } else {
                 Group::Small(first..start)
             })
-        })
+        }))
     }
 }

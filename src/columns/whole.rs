@@ -107,9 +107,12 @@ impl<E: fmt::Display + From<io::Error> + Send + 'static> Scan for WholeFiles<E> 
 
     fn pass(self: Arc<Self>) -> Result<Pass<Blamed<E>>, Blamed<E>> {
         let (groups, threads) = (self.files.groups(), self.files.threads);
-        match Ahead::start(groups, threads, move |group, emit| {
-            self.read_group(group, emit)
-        }) {
+        let start = |groups| {
+            Ahead::start(groups, threads, move |group, emit| {
+                self.read_group(group, emit)
+            })
+        };
+        match groups.and_then(start) {
             Ok(tables) => Ok(Box::new(tables)),
             Err(error) => Err(Blamed {
                 name: Name::default(),

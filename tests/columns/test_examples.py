@@ -20,6 +20,7 @@ import wire
 from tfcodec import ConversionError, RecordError, scan_examples, write_examples
 
 LISTS = {int: "int64_list", float: "float_list", bytes: "bytes_list"}
+PERMUTED = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(6).reshape(1, 2, 3).swapaxes(1, 2))
 
 
 def feature(values):
@@ -204,7 +205,10 @@ def test_a_feature_list_with_the_name_of_a_context_feature_gets_a_prefix(saved, 
 
 def test_other_messages_are_refused(saved):
     event = tfcodec.Event(wall_time=1.5, file_version="brain.Event:2")
-    for record, reason in ((event, "tensorflow.Event"), (wire.integer(7, 1), "neither an Example")):
+    for record, reason in (
+        (event, "intact, but no Example .*tensorflow.Event"),
+        (wire.integer(7, 1), "neither an Example"),
+    ):
         for features in (None, {"x": int}):
             with pytest.raises(RecordError, match=f"record 1 .*{reason}"):
                 list(scan_examples(saved(example(), record), features))
@@ -252,6 +256,10 @@ def test_a_pipe_is_read_only_with_declared_features(saved):
         pipe.write(saved(example(n=[1])).read_bytes())
         pipe.close()
         assert columns(f"/dev/fd/{reader}", {"n": int}) == {"n": [1]}
+        scan = scan_examples(f"/dev/fd/{reader}", {"n": int})
+        list(scan)
+        with pytest.raises(OSError, match="only once"):
+            list(scan)
 
 
 @pytest.mark.parametrize("name", ["classification.Example", "ranking.SequenceExample"])
@@ -313,6 +321,8 @@ def test_fixed_shapes_are_flattened_and_lists_of_them_are_steps(tmp_path):
         ([None, {"a": 1}], "row 1, .*struct"),
         (pa.array([None, 1], pa.timestamp("s")), "row 1, .*Timestamp"),
         ([[[[1]]]], "nest"),
+        (PERMUTED, "row 0, .*permuted"),
+        (pa.ListArray.from_arrays([0, 1], PERMUTED), "row 0, .*permuted"),
     ],
 )
 def test_what_no_feature_holds_is_refused_and_the_old_file_stays(saved, values, reason):
@@ -321,6 +331,14 @@ def test_what_no_feature_holds_is_refused_and_the_old_file_stays(saved, values, 
         write_examples(path, pa.table({"x": values}))
     assert 'column "x"' in str(raised.value)
     assert columns(path) == {"old": [[1]]}
+
+
+def test_a_tensor_is_written_flat_and_a_type_outside_arrow_is_named(tmp_path):
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(6).reshape(1, 2, 3))
+    write_examples(tmp_path / "out", pa.table({"x": tensors}))
+    assert columns(tmp_path / "out") == {"x": [[0, 1, 2, 3, 4, 5]]}
+    with pytest.raises(ConversionError, match='column "wide"'):
+        write_examples(tmp_path / "out", pl.DataFrame({"wide": pl.Series([1], dtype=pl.Int128)}))
 
 
 def test_many_rows_are_written_in_order_even_over_their_own_file(tmp_path):

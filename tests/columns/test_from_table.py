@@ -154,7 +154,7 @@ def test_two_members_of_a_oneof_are_refused():
 @pytest.mark.parametrize("rows", [0, 1])
 def test_an_unknown_or_repeated_column_is_refused_even_without_rows(rows):
     for table, reason in (
-        (pa.table({"cost": [1]}), 'column "cost": .* has no field'),
+        (pa.table({"cost": [1]}), 'column "cost": .*no field'),
         (pa.table({"output_info": [[{"bytes": 1}]]}), 'column "output_info.bytes"'),
         (pa.table([[1], [2]], names=["id", "id"]), 'two columns named "id"'),
     ):

@@ -180,9 +180,10 @@ def test_a_member_of_a_oneof_that_a_later_one_replaced_is_null_even_if_that_is_n
 @pytest.mark.parametrize(
     ("path", "reason"),
     [
-        ("nmae", 'no field "nmae"; it has .*name'),
+        ("nmae", "no field .*nmae"),
+        ("x" * 10**6, r"^.{,300}$"),
         ("name.x", "holds no messages"),
-        ("attr.", 'no field ""'),
+        ("attr.", "no field"),
         ("attr" + ".func.attr" * 10_000, "deep"),
     ],
     ids=lambda text: text[:10],

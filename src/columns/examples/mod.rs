@@ -111,6 +111,7 @@ impl Scan for Examples {
 fn expected(max_records: usize) -> Expected {
     Expected {
         ty: SequenceExample::descriptor(),
+        name: "Example or SequenceExample",
         may_be_cut_off: false,
         max_records,
     }

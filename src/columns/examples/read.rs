@@ -13,6 +13,7 @@ use crate::columns::builders::{Present, Starts, Values, item};
 use crate::columns::chunks::{Chunk, Objection};
 use crate::interrupt;
 use crate::schema::Kind;
+use crate::syntax::Quoted;
 use crate::tree::check_text;
 
 /// A missing value takes room too, so a batch has about this many cells at most.
@@ -93,7 +94,8 @@ impl Columns {
                 None if self.are_all => {
                     let key = String::from_utf8_lossy(key);
                     complain(format_args!(
-                        "feature {key:?} is new since this scan found its columns: make another"
+                        "feature {} is new since this scan found its columns: make another",
+                        Quoted(&key)
                     ))
                 }
                 None => Ok(()),
@@ -246,7 +248,7 @@ impl<'a> Builder<'a> {
 
     #[cold]
     fn complain<T>(&self, what: impl std::fmt::Display) -> Outcome<T> {
-        complain(format_args!("feature {:?} {what}", self.column.name))
+        complain(format_args!("feature {} {what}", Quoted(&self.column.name)))
     }
 
     fn finish(self, rows: usize) -> ArrayRef {

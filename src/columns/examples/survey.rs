@@ -43,7 +43,8 @@ pub fn columns(files: &Arc<Files>, wanted: Option<&[Column]>) -> Result<Vec<Colu
         complete(seen).is_some_and(|all| all.iter().all(|column| column.kind.is_some()))
     };
     if !is_done(&seen) {
-        refuse_pipes(files)?;
+        let refused = files.refuse_pipes("give the type of each feature in features=");
+        refused.map_err(|error| Name::default().blame(error))?;
         let keys = wanted.map(|wanted| {
             let keys = wanted
                 .iter()
@@ -70,18 +71,6 @@ pub fn columns(files: &Arc<Files>, wanted: Option<&[Column]>) -> Result<Vec<Colu
         }
     }
     Ok(complete(&seen).unwrap_or_else(|| seen.all()))
-}
-
-/// A second pass over a pipe would find it empty.
-fn refuse_pipes(files: &Files) -> Result<(), Failure> {
-    let is_pipe = |path: &&std::path::PathBuf| {
-        path.metadata()
-            .is_ok_and(|status| !status.is_file() && !status.is_dir())
-    };
-    let text = "a pipe can be read only once: give the type of each feature in features=";
-    files.paths.iter().find(is_pipe).map_or(Ok(()), |path| {
-        Err(Name::new(path).blame(io::Error::other(text)))
-    })
 }
 
 impl Seen {

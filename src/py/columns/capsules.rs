@@ -16,7 +16,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::py::errors::wrong_type;
+use crate::py::errors::{ConversionError, wrong_type};
 use crate::py::interrupt::{is_pythons_thread, watch};
 
 pub type Capsule<'py> = PyResult<Bound<'py, PyCapsule>>;
@@ -116,25 +116,25 @@ pub fn for_each_batch(
         // SAFETY: a capsule of this name holds that struct, which this moves out.
         let stream =
             stream.insert(unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) });
-        Schema::try_from(&ask(
+        columns_of(&ask(
             py,
             stream,
             stream.get_schema(),
             FFI_ArrowSchema::empty(),
-        )?)
+        )?)?
     } else if let Some(export) = table.getattr_opt(intern!(py, "__arrow_c_array__"))? {
         let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
         let pointer = array.pointer_checked(Some(c"arrow_array"))?;
         // SAFETY: as above.
         only = Some(unsafe { FFI_ArrowArray::from_raw(pointer.cast().as_ptr()) });
-        Schema::try_from(schema_in(&schema)?)
+        columns_of(schema_in(&schema)?)?
     } else {
         return Err(wrong_type(
             "expected an Arrow table, such as a data frame or pyarrow.table(columns)",
             table,
         ));
     };
-    let (schema, mut rows) = (SchemaRef::new(schema.map_err(value_error)?), 0);
+    let (schema, mut rows) = (SchemaRef::new(schema), 0);
     each(&RecordBatch::new_empty(schema.clone()), 0)?;
     loop {
         let array = match &mut stream {
@@ -149,6 +149,23 @@ pub fn for_each_batch(
         each(&batch, rows)?;
         rows += batch.num_rows();
     }
+}
+
+fn columns_of(schema: &FFI_ArrowSchema) -> PyResult<Schema> {
+    Schema::try_from(schema).map_err(|error| {
+        match schema
+            .children()
+            .find(|column| DataType::try_from(*column).is_err())
+        {
+            Some(column) => {
+                let name = column.name().unwrap_or_default();
+                ConversionError::new_err(format!(
+                    "column {name:?}: its type is not one of Arrow's; cast it ({error})"
+                ))
+            }
+            None => value_error(error),
+        }
+    })
 }
 
 type Callback<T> = Option<unsafe extern "C" fn(*mut FFI_ArrowArrayStream, *mut T) -> c_int>;

@@ -46,6 +46,7 @@ impl From<Reading> for Files {
             threads,
             skip_bad,
             max_size,
+            was_read: false.into(),
         }
     }
 }
