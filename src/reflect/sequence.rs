@@ -99,6 +99,16 @@ impl Sequence<'_> {
         }
     }
 
+    /// The first position in `range` of the number whose stored form is `bits`.
+    pub fn find_number(self, bits: u64, range: Range<usize>) -> Option<usize> {
+        let body = self.node.read();
+        let Ref::Numbers(numbers) = body.get(self.field) else {
+            unreachable!("a field of numbers")
+        };
+        let mut stored = range.map_while(|at| Some((at, numbers.get(self.field.kind, at)?)));
+        stored.find_map(|(at, own)| (own == bits).then_some(at))
+    }
+
     /// The first position in `range` of a message that equals `wanted`, which has their type.
     pub fn find(
         self,

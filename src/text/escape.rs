@@ -212,13 +212,10 @@ fn unescape_block(window: &[u8; BLOCK + 3], quote: u8, out: &mut Vec<u8>) -> usi
     end
 }
 
-/// The blocks that start at the first `N` places. If the compiler knew that they overlap, it would
-/// shuffle each out of the others, which is slower than loading it: "read text" with weights.
+/// The blocks that start at the first `N` places.
 #[inline]
 fn shifts<const N: usize>(bytes: &[u8]) -> [&[u8; BLOCK]; N] {
-    std::hint::black_box(std::array::from_fn(|at| {
-        bytes[at..].first_chunk().expect("a block")
-    }))
+    std::array::from_fn(|at| bytes[at..].first_chunk().expect("a block"))
 }
 
 /// Reads what follows a backslash, and returns its length.

@@ -3,7 +3,7 @@
 use super::body::{Body, Mut, Ref};
 use crate::schema::{Field, Label};
 use crate::wire::reader::records;
-use crate::wire::span::Span;
+use crate::wire::span::{Form, Span};
 
 /// What merged bytes stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +19,9 @@ impl Body {
     /// Merges validated bytes. Small values are copied, so that old inputs do not pile up.
     pub(crate) fn merge(&mut self, span: &Span, mode: Merge) {
         let ty = self.ty();
+        // In regular form, the records say no more than the message does.
+        let regular = span.form() == Form::Regular && !ty.is_map_entry;
+        let mode = if regular { Merge::Message } else { mode };
         if mode == Merge::Records {
             for record in records(span) {
                 match ty.field_taking(record.number, record.wire_type) {

@@ -37,8 +37,7 @@ struct State {
 impl Node {
     #[inline]
     fn create(ty: &'static MessageType, source: Option<Span>, body: Option<Box<Body>>) -> Rc<Self> {
-        // Allocating first lets the node be built in place.
-        Rc::new_cyclic(|_| Self {
+        Rc::new(Self {
             ty,
             state: RefCell::new(State {
                 source,
@@ -145,7 +144,7 @@ impl Node {
     }
 
     /// The fields, for writing, under the same rules as [`Self::read`].
-    #[inline]
+    #[inline(always)] // "set bytes"
     pub fn write<'a>(self: &'a Rc<Self>) -> RefMut<'a, Body> {
         self.attach();
         self.changed()
@@ -220,7 +219,8 @@ impl Node {
         if let (true, Some(body)) = (state.decoded, &mut state.body) {
             body.reset();
         }
-        (state.source, state.decoded, state.peeks) = (Some(span), false, 0);
+        state.decoded = span.is_empty() && state.body.is_some();
+        (state.source, state.peeks) = (Some(span), 0);
     }
 
     /// Merges validated bytes. Live children stay attached, and see what is merged into them.
@@ -243,7 +243,7 @@ impl Node {
         writer.name_failure(self.ty);
     }
 
-    #[inline]
+    #[inline(always)] // "serialize, built"
     fn encode_contents(&self, writer: &mut Writer) {
         let state = self.state.borrow();
         match (&state.source, &state.body) {
@@ -252,7 +252,6 @@ impl Node {
         }
     }
 
-    #[inline(never)]
     pub(crate) fn encode_field(&self, number: u32, writer: &mut Writer) {
         writer.message(number, |writer| self.encode_contents(writer));
     }

@@ -178,6 +178,10 @@ impl Node {
     ) -> Option<Rc<Self>> {
         let (mut body, ty) = (self.body(), field.message_type());
         let list = body.list_mut(field);
+        if lookups != 0 {
+            let opened = list.open(position)?;
+            return Some(self.view(field, position, ty, opened, lookups, spares));
+        }
         let upcoming = list.advance(
             position,
             #[inline(always)] // "read every node"
@@ -186,7 +190,7 @@ impl Node {
                 (self.adopt_as_view(&view, field, position), view)
             },
         )?;
-        upcoming.or_else(|| self.element_with_slot(list, field, position, lookups, spares))
+        upcoming.or_else(|| self.element_with_slot(list, field, position, spares))
     }
 
     #[inline(never)]
@@ -195,11 +199,10 @@ impl Node {
         list: &mut List,
         field: &'static Field,
         position: usize,
-        lookups: u8,
         spares: &Spares,
     ) -> Option<Rc<Self>> {
         let (ty, opened) = (field.message_type(), list.open(position)?);
-        Some(self.view(field, position, ty, opened, lookups, spares))
+        Some(self.view(field, position, ty, opened, 0, spares))
     }
 
     /// The value of the entry at `position` in a map of messages.

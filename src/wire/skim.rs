@@ -30,7 +30,7 @@ pub struct Input<'a> {
 type Brand<'a> = PhantomData<fn(&'a ()) -> &'a ()>;
 
 impl<'a> Input<'a> {
-    #[inline]
+    #[inline(always)] // "parse tiny"
     pub fn with<R>(bytes: &[u8], skim: impl for<'b> FnOnce(Input<'b>) -> R) -> R {
         let end = bytes.as_ptr_range().end.addr();
         skim(Input {
@@ -85,9 +85,9 @@ impl<'a> Input<'a> {
         {
             high_bits(first) | high_bits(last) == 0
         } else {
-            return is_long_utf8(bytes);
+            return is_utf8(bytes);
         };
-        is_ascii || is_any_utf8(bytes)
+        is_ascii || is_rare_utf8(bytes)
     }
 }
 
@@ -108,16 +108,27 @@ fn high_bits(bytes: &[u8; SHORT]) -> u32 {
     })
 }
 
+/// Whether `text` is UTF-8, with no load outside it.
 #[inline(never)]
-fn is_long_utf8(text: &[u8]) -> bool {
-    let mut chunks = text.as_chunks().0.iter().chain(text.last_chunk());
-    chunks.all(|chunk| high_bits(chunk) == 0) || is_any_utf8(text)
+pub fn is_utf8(text: &[u8]) -> bool {
+    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) & HIGH_BITS;
+    let is_ascii = match (text.last_chunk(), text.last_chunk()) {
+        (Some(last), _) => {
+            let chunks = text.as_chunks().0.iter();
+            chunks.fold(high_bits(last), |all, next| all | high_bits(next)) == 0
+        }
+        (_, Some(last)) => {
+            let words = text.as_chunks().0.iter();
+            words.fold(word(last), |all, next| all | word(next)) == 0
+        }
+        _ => text.is_ascii(),
+    };
+    is_ascii || simdutf8::basic::from_utf8(text).is_ok()
 }
 
 #[cold]
-#[inline(never)]
-fn is_any_utf8(text: &[u8]) -> bool {
-    text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()
+fn is_rare_utf8(text: &[u8]) -> bool {
+    is_utf8(text)
 }
 
 /// A [`Skimmer`] with room for a record: a tag, and a byte after it.

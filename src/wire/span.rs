@@ -116,13 +116,16 @@ impl Span {
         }
     }
 
-    #[inline(always)] // "build a GraphDef"
+    #[inline(always)] // "set string"
     pub fn copy_of(bytes: &[u8]) -> Self {
         if bytes.is_empty() {
             return Self::EMPTY;
         }
         let mut span = Self::with_capacity(bytes.len());
-        span.extend(bytes);
+        span.source().expect("a new buffer").used.set(bytes.len());
+        // SAFETY: the buffer is new and has that much room, which `start` may write.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), span.start.as_ptr(), bytes.len()) };
+        span.len = bytes.len();
         span
     }
 

@@ -1,5 +1,6 @@
 """`==`, `in` and `remove`, whether each side is still encoded, decoded or changed."""
 
+import contextlib
 import itertools
 import random
 
@@ -93,3 +94,14 @@ def test_a_message_is_compared_with_its_own_descendant():
     assert root != root.args[0]
     assert root not in root.args
     assert root.args[0] in root.args
+
+
+@pytest.mark.parametrize("field", ["int_val", "uint32_val", "int64_val", "uint64_val", "bool_val"])
+def test_integers_are_found_as_in_a_list(field):
+    candidates = [0, 1, -1, 2**31 - 1, -(2**31), 2**32 - 1, 2**63 - 1, -(2**63), 2**64 - 1]
+    values = getattr(tfcodec.TensorProto(), field)
+    for value in candidates * 2:
+        with contextlib.suppress(ValueError):
+            values.append(value)
+    for value in [*candidates, 2**32 + 1, 1.0, True]:
+        assert values.count(value) == list(values).count(value)

@@ -18,7 +18,7 @@ use crate::py::messages::convert::{
 use crate::py::messages::message::{Live, Message};
 use crate::py::messages::serial;
 use crate::reflect::{Element, Sequence};
-use crate::schema::Field;
+use crate::schema::{Field, Kind};
 use crate::tree::{Node, Ref};
 use crate::wire::Scalar;
 
@@ -68,7 +68,7 @@ pub fn scalar_at<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Op
     })
 }
 
-#[inline]
+#[inline(always)] // "slice nodes"
 pub fn item<'py>(this: &Bound<'py, Container>, index: usize) -> PyResult<Option<Object<'py>>> {
     match this.get().field.message {
         Some(_) => message_at(this, index, 1),
@@ -230,6 +230,13 @@ pub fn find(
         .and_then(|ty| Message::of_type(value, ty));
     if let Some(wanted) = ours {
         return Ok(with(this, |sequence| sequence.find(wanted.node(), range))?);
+    }
+    let kind = this.get().field.kind;
+    if (kind.is_number() && !matches!(kind, Kind::Float | Kind::Double | Kind::Bool))
+        && let Some(integer) = ffi::exact_i64(value)
+    {
+        let bits = kind.integer(integer.into());
+        return Ok(bits.and_then(|bits| with(this, |sequence| sequence.find_number(bits, range))));
     }
     for index in range {
         let Some(element) = with(this, |sequence| sequence.get(index)) else {

@@ -23,7 +23,7 @@ use crate::wire::Scalar;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// Runs `action`, which must run no Python code, on the entries as they are now.
-#[inline]
+#[inline(always)] // "large map to dict"
 pub fn read<R>(this: &Bound<Container>, action: impl FnOnce(&Table) -> R) -> R {
     let field = this.get().field;
     this.with_node(|node| action(node.read().map(field).table(field.message_type())))

@@ -43,7 +43,7 @@ pub fn construct(
     Ok(Node::from_body(body))
 }
 
-#[inline]
+#[inline(always)] // "construct"
 pub fn field_named(ty: &'static MessageType, name: &Bound<PyAny>) -> PyResult<&'static Field> {
     if let Some(field) = interned(ty, name) {
         return Ok(field);

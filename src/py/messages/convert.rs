@@ -24,7 +24,7 @@ impl fmt::Display for Field {
 }
 
 /// The contents of a `bytes`. A subclass is copied, since freeing it could run Python code.
-#[inline]
+#[inline(always)] // "parse tiny"
 pub fn span_of(bytes: &Bound<PyBytes>) -> Span {
     let contents = bytes.as_bytes();
     if contents.len() >= SHARED_FROM && bytes.is_exact_instance_of::<PyBytes>() {
@@ -88,7 +88,7 @@ pub fn element_to_python<'py>(
     }
 }
 
-#[inline]
+#[inline(always)] // "message map keys"
 pub fn scalar_to_python<'py>(
     py: Python<'py>,
     field: &Field,
@@ -146,7 +146,7 @@ pub fn out_of_range(field: &Field, value: impl fmt::Display) -> PyErr {
     PyValueError::new_err(format!("{value} is out of range for {field} ({kind})"))
 }
 
-#[inline]
+#[inline(always)] // "construct"
 fn text<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
     #[cold]
     fn from_bytes<'a>(field: &Field, object: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {

@@ -111,7 +111,7 @@ fn schema_message(full_name: &str) -> PyResult<SchemaMessage> {
         has_presence: field.label == Label::Optional,
         is_packed: field.packed,
         is_deprecated: field.deprecated,
-        oneof_index: field.oneof.map(usize::from),
+        oneof_index: field.oneof,
     });
     let (messages, enums) = names(ty.messages, ty.enums);
     Ok(SchemaMessage {

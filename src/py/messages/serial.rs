@@ -55,7 +55,7 @@ pub fn input(data: &Bound<PyAny>) -> PyResult<Span> {
 }
 
 /// Passes `span` on if it is a valid message.
-#[inline]
+#[inline(always)] // "parse tiny"
 pub fn validated(
     py: Python,
     ty: &'static MessageType,
@@ -63,11 +63,9 @@ pub fn validated(
     options: Options,
 ) -> PyResult<Span> {
     let bytes = &*span;
-    let check = || examine(ty, bytes, options);
-    let checked = if bytes.len() < WITHOUT_GIL_FROM {
-        check()
-    } else {
-        py.detach(check)
+    let checked = match bytes.len() {
+        ..WITHOUT_GIL_FROM => examine(ty, bytes, options),
+        _ => py.detach(|| examine(ty, bytes, options)),
     };
     let form = checked.map_err(|error| diagnosed(py, error.into(), bytes, ty, Format::Binary))?;
     Ok(span.in_form(form))

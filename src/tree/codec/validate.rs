@@ -8,7 +8,7 @@ use super::{Described, parallel, regular};
 use crate::schema::{Kind, MessageType};
 use crate::tree::storage::{Child, Numbers, Text, Texts};
 use crate::wire::reader::Reader;
-use crate::wire::skim::{Input, Skimmer};
+use crate::wire::skim::{Input, Skimmer, is_utf8};
 use crate::wire::{Cause, DEFAULT_DEPTH, DecodeError, Depth, Fault, Form, WireType, packed};
 
 /// From this size up, a look at the stack before the input costs less than one at each deep part.
@@ -84,7 +84,7 @@ pub fn validate(
 
 /// As [`validate`], and gives the form. A span that [knows](crate::wire::Span::in_form) it is
 /// quicker to read.
-#[inline]
+#[inline(always)] // "parse tiny"
 pub fn examine(
     ty: &'static MessageType,
     input: &[u8],
@@ -108,23 +108,27 @@ pub(super) fn form_within(ty: &MessageType, input: &[u8], max_depth: u16) -> For
 }
 
 /// Checks, on this thread, a message one level below `rules`.
-#[inline]
+#[inline(always)] // "parse tiny"
 pub(super) fn check_run(ty: &MessageType, input: &[u8], rules: Rules) -> Result<Form, Fault> {
-    Input::with(input, |input| {
-        let check = Check {
-            input,
-            refuse: rules.refuse,
-            form: Cell::new(Form::Regular),
-            fault: OnceCell::new(),
-        };
-        let message = check.input.all();
-        let run = |depth| (ty.codec.check)(message, &check, depth);
-        match message.rest().len() {
-            STACK_FIRST_FROM.. => rules.depth.renewed(run),
-            _ => run(rules.depth),
-        }
-        check.fault.into_inner().map_or(Ok(check.form.get()), Err)
-    })
+    Input::with(
+        input,
+        #[inline(always)] // "parse tiny"
+        |input| {
+            let check = Check {
+                input,
+                refuse: rules.refuse,
+                form: Cell::new(Form::Regular),
+                fault: OnceCell::new(),
+            };
+            let message = check.input.all();
+            let run = |depth| (ty.codec.check)(message, &check, depth);
+            match message.rest().len() {
+                STACK_FIRST_FROM.. => rules.depth.renewed(run),
+                _ => run(rules.depth),
+            }
+            check.fault.into_inner().map_or(Ok(check.form.get()), Err)
+        },
+    )
 }
 
 /// What all levels of one check share.
@@ -266,25 +270,17 @@ pub(super) fn check_far_down<'a>(
     }
 }
 
-#[inline(never)]
+#[inline]
 pub(crate) fn check_text(bytes: &[u8]) -> Result<(), Fault> {
-    // `is_ascii` takes a name byte by byte: `test_build` in `benches/test_columns.py`.
-    let is_ascii = bytes.last_chunk().map_or_else(
-        || bytes.is_ascii(),
-        |last| {
-            let words = bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|word| u64::from_ne_bytes(*word));
-            words.fold(u64::from_ne_bytes(*last), |all, word| all | word)
-                & crate::wire::reader::HIGH_BITS
-                == 0
-        },
-    );
-    if is_ascii {
-        return Ok(());
+    if is_utf8(bytes) {
+        Ok(())
+    } else {
+        find_bad_byte(bytes)
     }
+}
+
+#[cold]
+fn find_bad_byte(bytes: &[u8]) -> Result<(), Fault> {
     match simdutf8::compat::from_utf8(bytes) {
         Ok(_) => Ok(()),
         Err(error) => Err(Fault::new(Cause::InvalidUtf8, &bytes[error.valid_up_to()])),

@@ -66,7 +66,7 @@ impl Index {
 
     #[inline]
     fn index_of(&self, position: usize) -> usize {
-        position.wrapping_sub_signed(self.first)
+        position.wrapping_sub(self.first.cast_unsigned())
     }
 
     /// The slots from the first element on, and the offset of the records after them. A run that

@@ -106,7 +106,7 @@ impl List {
     }
 
     /// The slot of an element and, if it is unread, its bytes.
-    #[inline]
+    #[inline(always)] // "slice nodes"
     pub(in crate::tree) fn open(&mut self, position: usize) -> Option<Opened<'_>> {
         let (index, records) = self.indexed(position)?;
         let (slot, bytes) = index.open(position, records);

@@ -110,7 +110,7 @@ impl Table {
     }
 
     /// Sets the value of a key, and gives its position. A live old value becomes a root.
-    #[inline]
+    #[inline(always)] // "large map update"
     pub fn insert(&mut self, key: Scalar, value: Scalar) -> usize {
         let found = match &mut self.positions {
             // One search finds the key or else its place.

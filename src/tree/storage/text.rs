@@ -1,6 +1,6 @@
 //! String and bytes fields.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 
 use smallvec::SmallVec;
@@ -48,6 +48,9 @@ impl<T: AsRef<[u8]> + ?Sized> PartialEq<&T> for Text {
     }
 }
 
+/// Passing this many records costs about as much as indexing a few.
+const STEPS: usize = 8;
+
 type Spans = SmallVec<[Span; 4]>;
 
 /// A repeated string or bytes field.
@@ -56,6 +59,8 @@ pub struct Texts {
     /// Emptied by the first change.
     records: Records,
     values: OnceCell<Box<Spans>>,
+    /// How many records were passed for want of `values`.
+    steps: Cell<usize>,
 }
 
 impl Many for Texts {
@@ -63,6 +68,7 @@ impl Many for Texts {
     fn clear(&mut self) {
         self.records.clear();
         self.values.take();
+        self.steps.set(0);
     }
 }
 
@@ -120,11 +126,22 @@ impl Texts {
         payloads.map(|payload| self.records.span().share(payload).in_form(Form::Any))
     }
 
-    /// One of the first few values, if they are not indexed: walking to it costs less than that.
+    /// One of the first few values, while walking to them costs less than indexing all would.
     #[inline]
     pub fn unindexed(&self, index: usize) -> Option<&[u8]> {
-        let near = index < self.records.count().min(4) && self.values.get().is_none();
-        near.then(|| self.payloads().nth(index))?
+        let steps = self.steps.get().saturating_add(index);
+        if index >= self.records.count() || steps >= STEPS || self.values.get().is_some() {
+            return None;
+        }
+        self.steps.set(steps + 1);
+        let (mut offset, mut left) = (0, index);
+        loop {
+            let payload = self.records.next_payload(&mut offset)?;
+            let Some(fewer) = left.checked_sub(1) else {
+                return Some(payload);
+            };
+            left = fewer;
+        }
     }
 
     /// Looks at the length first, which saves an empty field its index.
