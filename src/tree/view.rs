@@ -245,7 +245,7 @@ impl Node {
             Slot::Parked(_) => unpark(slot),
             _ => return slot.node().expect("a live child"),
         };
-        // The slot holds nothing by now. Saying so, here and below, is 4% of "read every node".
+        // The slot holds nothing by now. Saying so, here and below, is 2% of "read every node".
         forget(replace(slot, self.adopt_as_view(&view, field, position)));
         view
     }

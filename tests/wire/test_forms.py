@@ -1,4 +1,4 @@
-"""Input as Google's serializers write it takes shortcuts. Nothing else may, and all agree with upb."""
+"""Input in regular form takes shortcuts. Nothing else may, and all must agree with upb."""
 
 import random
 

@@ -138,7 +138,7 @@ impl<T> Class<T> {
     }
 }
 
-/// As `PyObject_Init`, whose calls are 4% of "read every node". Where the header is the two words
+/// As `PyObject_Init`, whose calls are 3% of "read every node". Where the header is the two words
 /// of the stable ABI, they only fill those in and tell `tracemalloc`.
 ///
 /// # Safety
