@@ -83,7 +83,7 @@ impl<'a> Cells<'a> {
         const EXACT: i64 = 1 << f64::MANTISSA_DIGITS;
         let integer = |value: i64| match value {
             0..=EXACT => (tag::SMALL, value as u64),
-            1.. => (tag::LARGE, value as u64),
+            _ if value > 0 => (tag::LARGE, value as u64),
             _ if value >= -EXACT => (tag::SMALL_NEGATIVE, value as u64),
             _ => (tag::LARGE_NEGATIVE, value as u64),
         };

@@ -43,15 +43,13 @@ pub fn set_launches_aside(
             node.standing = Standing::Outside;
         }
     }
-    for ran in host
-        .iter_mut()
-        .flat_map(|thread| &mut thread.found.named)
-        .flatten()
-    {
-        if is_launch[ran.row as usize] {
-            let total = &mut borrowed[ran.row as usize];
-            *total = total.saturating_add(std::mem::take(&mut ran.work));
-        }
+    for block in host.iter_mut().flat_map(|thread| &mut thread.found.named) {
+        block.edit(|ops| {
+            for ran in ops.iter_mut().filter(|ran| is_launch[ran.row as usize]) {
+                let total = &mut borrowed[ran.row as usize];
+                *total = total.saturating_add(std::mem::take(&mut ran.work));
+            }
+        });
     }
 }
 

@@ -7,8 +7,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::allocations::{Allocation, Allocator};
+use super::blocks::{Block, Blocks};
 use super::names::NamedOp;
-use super::nesting::Blocks;
 use super::rows::Rows;
 use crate::cost::model::trace::Ticks;
 use crate::cost::model::{NONE, Row};
@@ -96,8 +96,8 @@ pub struct End {
 
 #[derive(Default)]
 pub struct Findings<'a> {
-    /// TensorFlow's ops on a host, with their self times: see [`Blocks`].
-    pub named: Vec<Vec<Ran>>,
+    /// TensorFlow's ops on a host, with their self times.
+    pub named: Vec<Block>,
     /// XLA's ops, and kernels.
     pub keyed: Vec<Ran>,
     pub keys: Vec<Key<'a>>,
@@ -209,7 +209,8 @@ impl<'a> Marked<'_, 'a> {
 
     fn instruction(&self, ordinal: i64) -> Option<(Key<'a>, Hint<'a>)> {
         // An op inside a command buffer has those around it in front.
-        let name = self.text(Mark::HloOp)?.rsplit(':').next()?;
+        let path = self.text(Mark::HloOp)?;
+        let name = &path[memchr::memrchr(b':', path.as_bytes()).map_or(0, |colon| colon + 1)..];
         let module = self.text(Mark::HloModule).unwrap_or_default();
         let id = self.integer(Mark::ProgramId);
         let key = Key::Instruction {
@@ -471,7 +472,7 @@ impl<'a> Findings<'a> {
     pub fn shift(&mut self, hardware: Hardware, by: Ticks) {
         let pair = |start: &mut Ticks, end: &mut Ticks| (*start, *end) = (*start + by, *end + by);
         (self.keyed.iter_mut()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
-        (self.named.iter_mut().flatten()).for_each(|ran| pair(&mut ran.start, &mut ran.end));
+        (self.named.iter_mut()).for_each(|block| block.shift += by);
         let spans = (self.runs.iter_mut()).chain(self.starts.iter_mut().map(|(span, _)| span));
         let spans = spans.chain(self.batches.iter_mut().map(|(span, _)| span));
         spans.for_each(|span| pair(&mut span.start, &mut span.end));

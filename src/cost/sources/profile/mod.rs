@@ -6,6 +6,7 @@
 
 mod accelerators;
 mod allocations;
+mod blocks;
 mod functions;
 mod heap;
 mod hlo;

@@ -37,55 +37,6 @@ pub fn deduct_nested(line: &mut [Ran]) {
     }
 }
 
-/// The ops of one line, in blocks that no op spans. Each gets its self times while it is in the
-/// cache, and is freed as soon as it has been copied into tracks.
-#[derive(Default)]
-pub struct Blocks {
-    full: Vec<Vec<Ran>>,
-    open: Vec<Ran>,
-    /// The latest end so far, and the latest in `full`.
-    latest: Ticks,
-    settled: Option<Ticks>,
-    /// Whether an op came that belongs in an earlier block.
-    is_unsorted: bool,
-}
-
-impl Blocks {
-    const LEN: usize = 8000;
-
-    #[inline]
-    pub fn push(&mut self, ran: Ran) {
-        if self.open.len() >= Self::LEN && ran.start >= self.latest {
-            self.close();
-        }
-        self.is_unsorted |= Some(ran.start) < self.settled;
-        self.latest = self.latest.max(ran.end);
-        self.open.push(ran);
-    }
-
-    #[inline(never)]
-    fn close(&mut self) {
-        deduct_nested(&mut self.open);
-        let next = Vec::with_capacity(Self::LEN.next_power_of_two());
-        self.full.push(std::mem::replace(&mut self.open, next));
-        self.settled = Some(self.latest);
-    }
-
-    pub fn finish(mut self) -> Vec<Vec<Ran>> {
-        if self.is_unsorted {
-            let earlier = self.full.drain(..).flatten();
-            self.open.extend(earlier.map(|ran| Ran {
-                work: ran.end - ran.start,
-                ..ran
-            }));
-        }
-        deduct_nested(&mut self.open);
-        self.full
-            .extend(Some(self.open).filter(|ops| !ops.is_empty()));
-        self.full
-    }
-}
-
 /// The time that some ops cover, on any number of threads.
 struct Cover {
     /// Disjoint and in order, each with the time that those before it cover.
@@ -218,28 +169,24 @@ pub fn unwrap_programs(
     }
     let all = on_cpu(host).flat_map(|thread| &thread.found.keyed);
     let (cover, mut wrappers) = (Cover::new(all.map(span).collect()), HashSet::default());
-    let blocks = on_cpu(host).flat_map(|Thread { found, .. }| {
-        (found.named.iter_mut()).zip(std::iter::repeat(&found.keyed))
-    });
-    for (named, keyed) in blocks {
-        for index in 0..named.len() {
-            interrupt::check_at(index);
-            // A program starts on the thread of the innermost op around it.
-            let Ran {
-                start, end, row, ..
-            } = named[index];
-            let limit = named.get(index + 1).map_or(end, |next| next.start.min(end));
-            if let Some(first) = first_within(keyed, start, limit) {
-                let waited = cover.within(&named[index]).min(named[index].work);
-                named[index].work -= waited;
-                borrowed[row as usize] = borrowed[row as usize].saturating_add(waited);
-                wrappers.extend(
-                    instances
-                        .owner(first.row)
-                        .map(|instance| Wrapper { row, instance }),
-                );
+    for Thread { found, .. } in on_cpu(host).filter(|thread| has_both(thread)) {
+        let mut unwrap = |named: &mut [Ran]| {
+            for index in 0..named.len() {
+                // A program starts on the thread of the innermost op around it.
+                let Ran {
+                    start, end, row, ..
+                } = named[index];
+                let limit = named.get(index + 1).map_or(end, |next| next.start.min(end));
+                if let Some(first) = first_within(&found.keyed, start, limit) {
+                    let waited = cover.within(&named[index]).min(named[index].work);
+                    named[index].work -= waited;
+                    borrowed[row as usize] = borrowed[row as usize].saturating_add(waited);
+                    let instance = instances.owner(first.row);
+                    wrappers.extend(instance.map(|instance| Wrapper { row, instance }));
+                }
             }
-        }
+        };
+        (found.named.iter_mut()).for_each(|block| block.edit(&mut unwrap));
     }
     wrappers.into_iter().collect()
 }

@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::lines::{Findings, Hardware, Key, LATEST, Ran, Reader};
+use super::blocks::Block;
+use super::lines::{Findings, Hardware, Key, LATEST, Reader};
 use super::names::NamedOp;
 use super::nesting::deduct_nested;
 use super::programs::{Instances, Programs};
 use super::rows::{Rows, Standing};
 use crate::cost::model::NONE;
-use crate::cost::model::trace::Ticks;
 use crate::files::Failure;
 use crate::profile::{Hosts, Plane};
 
@@ -105,20 +105,14 @@ pub fn find_feeders(host: &[Thread], rows: &mut Rows) {
     let calls = host.iter().flat_map(|thread| &thread.found.data_calls);
     let calls: HashSet<_> = calls.collect();
     for Thread { found, .. } in host {
-        for (span, _) in found.batches.iter().filter(|(_, id)| calls.contains(id)) {
-            let before = |time: Ticks| move |ran: &Ran| ran.start < time;
-            let block = found
-                .named
-                .partition_point(|ops| ops[0].start <= span.start);
-            for ops in found.named.iter().skip(block.saturating_sub(1)).take(2) {
-                let inside =
-                    ops.partition_point(before(span.start))..ops.partition_point(before(span.end));
-                for ran in &ops[inside] {
-                    let standing = &mut rows.node(ran.row).standing;
-                    if *standing == Standing::Lost {
-                        *standing = Standing::Feeder;
-                    }
-                }
+        let feeding = found.batches.iter().filter(|(_, id)| calls.contains(id));
+        let mut feeding = feeding.map(|(span, _)| span).peekable();
+        for ran in found.named.iter().flat_map(Block::iter) {
+            while feeding.next_if(|span| span.end <= ran.start).is_some() {}
+            let Some(span) = feeding.peek() else { break };
+            let standing = &mut rows.node(ran.row).standing;
+            if span.start <= ran.start && *standing == Standing::Lost {
+                *standing = Standing::Feeder;
             }
         }
     }

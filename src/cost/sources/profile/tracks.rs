@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::blocks::Block;
 use super::lines::Ran;
 use super::programs::Instances;
 use super::steps::Markers;
@@ -32,8 +33,8 @@ fn widen(step: &mut Step, start: Ticks, end: Ticks) {
 /// What turns one thread's executions into tracks.
 struct Job<'j> {
     lane: u32,
-    /// A GPU has only one, which `continues` is of.
-    lists: Vec<Vec<Ran>>,
+    named: Vec<Block>,
+    keyed: Vec<Ran>,
     continues: Vec<bool>,
     markers: &'j Markers,
     of_cues: Vec<Option<u32>>,
@@ -56,9 +57,9 @@ pub fn trace(
     // Markers that no op ran under are of something else.
     let mut is_marked = vec![false; hosts.all.len()];
     for ((host, markers), of_cues) in by_host().zip(&mut markers).zip(&mut of_cues) {
-        let all = host
-            .iter()
-            .flat_map(|own| own.found.named.iter().flatten().chain(&own.found.keyed));
+        let all = host.iter().flat_map(|own| {
+            (own.found.named.iter().flat_map(Block::iter)).chain(own.found.keyed.iter().copied())
+        });
         let is_cued = of_cues.iter().flatten().flatten().any(|step| *step != NONE);
         if !is_cued && all.into_iter().all(|ran| markers.at(ran.start).0 == NONE) {
             markers.0.clear();
@@ -108,14 +109,14 @@ pub fn trace(
     let (mut threads, mut lanes, mut jobs) = (threads.into_iter(), Vec::new(), Vec::new());
     for (((count, steps, outside), markers), of_cues) in plans.iter().zip(&markers).zip(of_cues) {
         for (thread, of_cues) in threads.by_ref().take(*count).zip(of_cues) {
-            let mut lists = thread.found.named;
-            lists.push(thread.found.keyed);
-            if lists.iter().all(Vec::is_empty) {
+            let (named, keyed) = (thread.found.named, thread.found.keyed);
+            if named.is_empty() && keyed.is_empty() {
                 continue;
             }
             jobs.push(Job {
                 lane: lanes.len() as u32,
-                lists,
+                named,
+                keyed,
                 continues: thread.found.continues,
                 markers,
                 of_cues,
@@ -176,41 +177,50 @@ fn put_in_order(shared: &[Shared], tracks: &mut [Track]) -> (Vec<Step>, Vec<Opti
 }
 
 impl Job<'_> {
-    /// A track for each row of executions in one step, with the time that it spans.
+    /// Each with the time that it spans.
     fn tracks(mut self) -> Vec<(Track, Step)> {
-        let mut tracks = Vec::new();
-        for list in std::mem::take(&mut self.lists) {
-            let mut rest = list.as_slice();
-            while let Some(first) = rest.first() {
-                crate::interrupt::check_at(tracks.len());
-                let cued = |ran: &Ran| *self.of_cues.get(ran.cue as usize)?;
-                let (open, until) = self.markers.at(first.start);
-                let marker = cued(first).unwrap_or(open);
-                let is_same = |ran: &&Ran| match cued(ran) {
-                    Some(own) => own == marker,
-                    None => open == marker && (first.start..until).contains(&ran.start),
-                };
-                let continues = self.continues.get(list.len() - rest.len()..);
-                let own;
-                (own, rest) = rest.split_at(1 + rest[1..].iter().take_while(is_same).count());
-                let step = *self.steps.get(marker as usize).unwrap_or(&self.outside);
-                tracks.push(self.track(step, own, continues.unwrap_or_default()));
-            }
+        let (mut tracks, mut ops) = (Vec::new(), Vec::new());
+        for block in std::mem::take(&mut self.named) {
+            ops.clear();
+            ops.extend(block.iter());
+            self.cut(&ops, &mut tracks);
         }
+        self.cut(&self.keyed, &mut tracks);
         tracks
+    }
+
+    /// Adds a track for each row of executions that are in one step.
+    fn cut(&self, list: &[Ran], tracks: &mut Vec<(Track, Step)>) {
+        let mut rest = list;
+        while let Some(first) = rest.first() {
+            crate::interrupt::check_at(tracks.len());
+            let cued = |ran: &Ran| *self.of_cues.get(ran.cue as usize)?;
+            let (open, until) = self.markers.at(first.start);
+            let marker = cued(first).unwrap_or(open);
+            let is_same = |ran: &&Ran| match cued(ran) {
+                Some(own) => own == marker,
+                None => open == marker && (first.start..until).contains(&ran.start),
+            };
+            let continues = self.continues.get(list.len() - rest.len()..);
+            let own;
+            (own, rest) = rest.split_at(1 + rest[1..].iter().take_while(is_same).count());
+            let step = *self.steps.get(marker as usize).unwrap_or(&self.outside);
+            tracks.push(self.track(step, own, continues.unwrap_or_default()));
+        }
     }
 
     fn track(&self, step: u32, executions: &[Ran], continues: &[bool]) -> (Track, Step) {
         let (mut track, mut busy) = (Track::new(self.lane, step), NEVER);
         track.executions.reserve_exact(executions.len());
-        let mut executions = executions.iter().copied().enumerate().peekable();
-        while let Some((_, mut ran)) = executions.next() {
-            let goes_on = |(index, _): &(usize, Ran)| continues.get(*index) == Some(&true);
-            while let Some((_, kernel)) = executions.next_if(goes_on) {
+        let mut next = 0;
+        while let Some(mut ran) = executions.get(next).copied() {
+            next += 1;
+            while let (Some(true), Some(kernel)) = (continues.get(next), executions.get(next)) {
                 (ran.end, ran.work) = (
                     ran.end.max(kernel.end),
                     ran.work.saturating_add(kernel.work),
                 );
+                next += 1;
             }
             // Kernels that overlap still count in full.
             let (start, duration) = (ran.start.max(0), ran.work.max(ran.end - ran.start));
