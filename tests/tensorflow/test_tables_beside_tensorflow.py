@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import tensorflow as tf
 from tensorboard.backend.event_processing import plugin_event_accumulator
@@ -40,7 +41,11 @@ def assert_parsed_alike(path, compression=""):
         parsed = tf.io.parse_example(records, context)
     assert len(table) == len(records) > 0
     for name, values in parsed.items():
-        assert [row or [] for row in table[name].to_pylist()] == values.to_list(), name
+        column = table[name]
+        for lengths in values.nested_row_lengths():
+            assert pc.list_value_length(column).fill_null(0).to_pylist() == lengths.numpy().tolist()
+            column = pc.list_flatten(column)
+        assert column.to_pylist() == values.flat_values.numpy().tolist(), name
 
 
 @pytest.mark.parametrize("name", ["classification.Example", "ranking.SequenceExample"])
