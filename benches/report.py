@@ -15,6 +15,10 @@ import table
 BENCHES = Path(__file__).parent
 PAGE = BENCHES.parent / "docs" / "performance.md"
 SUMMARIES = {"programs": "whole programs, parse included", "operations": "single operations"}
+HEADER = [
+    ["job", "tfcodec", "peer", "peer's", "threads", "ratio"],
+    ["---", "--:", "---", "--:", "--:", "--:"],
+]
 
 
 def merge(paths):
@@ -53,9 +57,22 @@ def headlines(rows):
             best[row["group"], row["job"]] = row
     order = {"codec": 0, "formats": 1, "footprint": 2, "operations": 4}
     for row in sorted(best.values(), key=lambda row: (order.get(row["group"], 3), row["group"])):
-        ours, theirs = (table.figure(row[side], row["unit"]) for side in ("ours", "theirs"))
-        threads = f"{row['threads']}, {row['peer_threads']}"
-        yield [row["job"], ours, row["peer"], theirs, threads, table.times(row["ratio"])]
+        yield cells(row)
+
+
+def cells(row):
+    ours, theirs = (table.figure(row[side], row["unit"]) for side in ("ours", "theirs"))
+    threads = f"{row['threads']}, {row['peer_threads']}"
+    return [row["job"], ours, row["peer"], theirs, threads, table.times(row["ratio"])]
+
+
+def fill(path, parts):
+    page = path.read_text(encoding="utf-8")
+    for name, part in parts.items():
+        start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+        before, _, after = re.split(f"(?s)({start}.*{end})", page)
+        page = f"{before}{start}\n\n{part}\n\n{end}{after}"
+    path.write_text(page, encoding="utf-8")
 
 
 def write_page(rows, machine):
@@ -63,20 +80,17 @@ def write_page(rows, machine):
     goals = [row for row in rows if table.has_goal(row)]
     missed = sum(map(table.is_missed, goals))
     parts = {
-        "results": markdown(
-            ["job", "tfcodec", "peer", "peer's", "threads", "ratio"],
-            ["---", "--:", "---", "--:", "--:", "--:"],
-            *results,
-        )
+        "results": markdown(*HEADER, *results)
         + f"\n\nOf the {len(goals)} rows that have a goal, this run missed {missed}.",
         "machine": markdown(["measured with", ""], ["---", "---"], *machine.items()),
     }
-    page = PAGE.read_text(encoding="utf-8")
-    for name, part in parts.items():
-        start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-        before, _, after = re.split(f"(?s)({start}.*{end})", page)
-        page = f"{before}{start}\n\n{part}\n\n{end}{after}"
-    PAGE.write_text(page, encoding="utf-8")
+    fill(PAGE, parts)
+    if speeds := [row for row in rows if row["group"] in ("columns", "datasets") and row["peer"]]:
+        # The headline jobs are in the other table, and one job's memory speaks for all.
+        shown = [
+            row for row in speeds if not row["headline"] and (row["unit"] == "s" or row["limit"])
+        ]
+        fill(PAGE.with_name("tables.md"), {"speed": markdown(*HEADER, *map(cells, shown))})
     drawing = chart.draw([row for row in rows if row["group"] == "programs"])
     PAGE.with_name("speed.svg").write_text(drawing, encoding="utf-8")
     print(f"wrote speed.svg, and {len(results)} rows in {PAGE.name}")
