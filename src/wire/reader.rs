@@ -311,7 +311,7 @@ fn long_header(record: &[u8]) -> (usize, usize) {
 }
 
 /// The low seven bits of each byte, end to end, up to the first byte that ends a varint.
-#[inline]
+#[inline(always)] // "read_profile"
 pub(crate) fn gather(word: u64) -> u64 {
     let ends = !word & HIGH_BITS;
     let own = word & (ends ^ ends.wrapping_sub(1));
