@@ -6,16 +6,19 @@ pub mod compression;
 pub mod cost;
 pub mod files;
 mod fork;
-pub mod interrupt;
+#[cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
+mod interrupt;
 pub mod json;
 pub mod profile;
 pub mod proto;
 pub mod records;
 pub mod reflect;
 pub mod schema;
-pub mod syntax;
+#[cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
+mod syntax;
 pub mod text;
-pub mod threads;
+#[cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
+mod threads;
 pub mod tree;
 pub mod wire;
 
