@@ -2,7 +2,7 @@
 
 use super::evidence::{
     ENOUGH, ENOUGH_FOR_A_MIX_UP, ENOUGH_FOR_A_RECORD, at_length, closest, has_evidence,
-    is_convincing, is_filled_tensor, rivals,
+    is_convincing, is_filled_tensor, is_flawless_and_telling, rivals,
 };
 use super::known::{others, saved_types};
 use super::resemblance::Resemblance;
@@ -49,19 +49,39 @@ pub fn examine(bytes: &[u8], types: &[Type], options: &Options) -> Result<Valid,
     }
 }
 
-/// The type of a record file's first record. The usual types of records need less evidence.
+fn usual_records() -> [Type; 4] {
+    [
+        Example::descriptor(),
+        SequenceExample::descriptor(),
+        Event::descriptor(),
+        ServingPredictionLog::descriptor(),
+    ]
+}
+
+/// The type to read a file as, given its first record. That may show next to nothing, as a row of
+/// nulls does, so a usual type need only fit without a flaw.
+pub fn type_of_records(first: &[u8], options: &Options) -> Result<Type, Error> {
+    identify_record(first, options).or_else(|error| {
+        let is_outdone = |best: &Resemblance| {
+            let others = [closest(first, &saved_types()), rivals(first, best)].concat();
+            (others.iter()).any(|other| other.score() > best.score() && is_convincing(other))
+        };
+        match closest(first, &usual_records()).first() {
+            Some(best) if best.doubt == 0 && !is_outdone(best) => {
+                identify(first, &[best.ty], options).map_err(|_| error)
+            }
+            _ => Err(error),
+        }
+    })
+}
+
+/// The type that one record gives evidence for. The usual types of records need less.
 pub fn identify_record(bytes: &[u8], options: &Options) -> Result<Type, Error> {
     let (example, event) = (Example::descriptor(), Event::descriptor());
-    let usual = [
-        example,
-        SequenceExample::descriptor(),
-        event,
-        ServingPredictionLog::descriptor(),
-    ];
     let first = wire::records(bytes).next();
     let has_wall_time = first.is_some_and(|first| first.wire_type == wire::WireType::FIXED64);
     // A SequenceExample with only a context is an Example, byte for byte: the first of a tie wins.
-    match closest(bytes, &usual).first() {
+    match closest(bytes, &usual_records()).first() {
         None if matches!(bytes, [] | [0x0a, 0]) => Ok(example),
         Some(best)
             if (has_evidence(best, ENOUGH_FOR_A_RECORD)
@@ -81,10 +101,15 @@ fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Valid,
     let Some(best) = closest.first() else {
         return Err(Error::Unrecognized);
     };
+    let is_tensor = |one: &&Resemblance| one.doubt == 0 && is_filled_tensor(one.ty, bytes, options);
+    if let Some(tensor) = closest.iter().find(is_tensor)
+        && let Ok(form) = tree::examine(tensor.ty, bytes, options)
+    {
+        return Ok((tensor.ty, form));
+    }
     let rivals = rivals(bytes, best);
-    let is_tensor =
-        || closest.len() == 1 && best.doubt == 0 && is_filled_tensor(best.ty, bytes, options);
-    if (has_evidence(best, enough) || is_tensor()) && rivals.is_empty() {
+    let is_enough = has_evidence(best, enough) || is_flawless_and_telling(best, bytes);
+    if is_enough && rivals.is_empty() {
         return match valid(bytes, &closest, options) {
             Ok(found) => only(found),
             // An accusation must stand up to a longer look than a choice needs.
@@ -99,8 +124,7 @@ fn recognise(bytes: &[u8], enough: u32, options: tree::Options) -> Result<Valid,
     }
     // Nothing is known, but the user may recognise the type among a few that fit without a flaw.
     let is_open = best.doubt == 0
-        && (has_evidence(best, enough)
-            || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
+        && (is_enough || (bytes.len() <= SHORT && closest.len() > 1 && best.paths > 1))
         && rivals.iter().all(|rival| rival.score() == best.score());
     match valid(bytes, &[closest, rivals].concat(), options) {
         Ok(found) if is_open && found.len() > 1 => only(found),

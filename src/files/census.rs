@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Options, Type, identify_record};
+use super::{Options, Type, type_of_records};
 use crate::proto::{Event, Example, Feature, SequenceExample, SummaryValue};
 use crate::schema::Kind;
 use crate::tree::{self, Described, Refuse, with_decoded};
@@ -40,7 +40,7 @@ pub struct Entry {
 impl Census {
     pub fn add(&mut self, record: &[u8]) {
         if self.records == 0 && self.ty.is_none() {
-            self.ty = identify_record(record, &Options::default()).ok();
+            self.ty = type_of_records(record, &Options::default()).ok();
         }
         self.records += 1;
         self.bytes += record.len() as u64;

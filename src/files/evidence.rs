@@ -21,6 +21,19 @@ pub const ENOUGH_FOR_A_MIX_UP: u32 = 7;
 const PER_DOUBT: u32 = 5;
 /// The evidence that the usual types of records need: a feature's name and its list.
 pub const ENOUGH_FOR_A_RECORD: u32 = 7;
+/// What repetition adds to the evidence for a choice.
+const FOR_REPETITION: u32 = 2;
+/// The evidence that will do for input that has no room for more: three small fields.
+const ENOUGH_WHEN_TINY: u32 = 6;
+
+/// Whether input of few different fields still shows a type that explains all of it: it repeats
+/// them consistently, or is so short that every byte is evidence. Never enough for an accusation.
+pub fn is_flawless_and_telling(resemblance: &Resemblance, bytes: &[u8]) -> bool {
+    let evidence = resemblance.evidence;
+    let repeats = resemblance.repeats && evidence + FOR_REPETITION >= ENOUGH;
+    let is_tiny = evidence >= ENOUGH_WHEN_TINY && evidence as usize >= bytes.len();
+    resemblance.doubt == 0 && (repeats || is_tiny)
+}
 
 pub fn is_convincing(resemblance: &Resemblance) -> bool {
     has_evidence(resemblance, ENOUGH)
@@ -30,7 +43,7 @@ pub fn has_evidence(resemblance: &Resemblance, enough: u32) -> bool {
     resemblance.evidence >= enough + PER_DOUBT * resemblance.doubt
 }
 
-/// A tensor has few fields, but it is good evidence if its values fill its shape.
+/// A tensor has few fields, but it is good evidence if values of its dtype fill its shape.
 pub fn is_filled_tensor(ty: Type, bytes: &[u8], options: tree::Options) -> bool {
     let is_filled = |tensor: &TensorProto| {
         let shape = tensor.tensor_shape.decoded();
@@ -41,24 +54,45 @@ pub fn is_filled_tensor(ty: Type, bytes: &[u8], options: tree::Options) -> bool 
             .decoded()
             .try_fold(1, multiply)
             .filter(|count| *count > 0);
-        let listed = [
-            tensor.float_val.count(Kind::Float),
-            tensor.double_val.count(Kind::Double),
-            tensor.int_val.count(Kind::Int32),
-            tensor.int64_val.count(Kind::Int64),
-            tensor.bool_val.count(Kind::Bool),
-            tensor.half_val.count(Kind::Int32),
-            tensor.string_val.len(),
-        ];
-        let fills = |count: usize| {
-            let is_packed = |size| count.checked_mul(size) == Some(tensor.tensor_content.len());
-            listed.contains(&count) || [1, 2, 4, 8, 16].into_iter().any(is_packed)
+        let dtypes = ty.field(1).and_then(|dtype| dtype.enumeration);
+        let Some(dtype) = dtypes.and_then(|dtypes| dtypes.name_of(tensor.dtype)) else {
+            return false;
+        };
+        let (listed, size) = values_and_size(tensor, dtype);
+        // TensorFlow writes a constant that is the same throughout as one value.
+        let fills = |count: usize| match tensor.tensor_content.len() {
+            0 => listed == count || listed == 1,
+            packed => count.checked_mul(size) == Some(packed),
         };
         tensor.dtype != 0 && tensor.tensor_shape.span().is_some() && count.is_some_and(fills)
     };
     ty == TensorProto::descriptor()
         && tree::validate(ty, bytes, options).is_ok()
         && Span::scoped(bytes, |span| tree::with_decoded(span, is_filled))
+}
+
+/// How many values the list for `dtype` holds, and the bytes that one takes in `tensor_content`.
+fn values_and_size(tensor: &TensorProto, dtype: &str) -> (usize, usize) {
+    let integers = || tensor.int_val.count(Kind::Int32);
+    match dtype.trim_start_matches("DT_") {
+        "FLOAT" => (tensor.float_val.count(Kind::Float), 4),
+        "DOUBLE" => (tensor.double_val.count(Kind::Double), 8),
+        "HALF" | "BFLOAT16" => (tensor.half_val.count(Kind::Int32), 2),
+        "COMPLEX64" => (tensor.scomplex_val.count(Kind::Float) / 2, 8),
+        "COMPLEX128" => (tensor.dcomplex_val.count(Kind::Double) / 2, 16),
+        "INT64" => (tensor.int64_val.count(Kind::Int64), 8),
+        "UINT64" => (tensor.uint64_val.count(Kind::Uint64), 8),
+        "UINT32" => (tensor.uint32_val.count(Kind::Uint32), 4),
+        "INT32" | "QINT32" => (integers(), 4),
+        "INT16" | "UINT16" | "QINT16" | "QUINT16" => (integers(), 2),
+        "BOOL" => (tensor.bool_val.count(Kind::Bool), 1),
+        "STRING" => (tensor.string_val.len(), 0),
+        "RESOURCE" => (tensor.resource_handle_val.len(), 0),
+        "VARIANT" => (tensor.variant_val.len(), 0),
+        reference if reference.ends_with("_REF") => (0, 0),
+        small if small.starts_with("FLOAT") => (tensor.float8_val.len(), 1),
+        _ => (integers(), 1),
+    }
 }
 
 /// The other types, of those that nobody saves, that explain the input at least as well as `best`.

@@ -73,6 +73,7 @@ pub fn every_type() -> impl Iterator<Item = Type> {
 pub fn wins_tie(saved: Type, rival: Type) -> bool {
     use proto::*;
     let pairs = [
+        (Summary::descriptor(), ServingClassifications::descriptor()),
         (
             XlaHloProto::descriptor(),
             XlaHloUnoptimizedSnapshot::descriptor(),

@@ -44,6 +44,14 @@ impl fmt::Display for Name {
         };
         match path.to_str().filter(is_printable) {
             Some(text) => write!(f, "{text}: "),
+            // As Python spells it.
+            None if path.as_os_str().is_ascii() => {
+                write!(
+                    f,
+                    "'{}': ",
+                    path.as_os_str().as_encoded_bytes().escape_ascii()
+                )
+            }
             None => write!(f, "{path:?}: "),
         }
     }

@@ -1,8 +1,8 @@
 //! How much binary input looks like a given type. The wire format names no types, and the same
 //! bytes are often valid for several, so validity alone cannot choose.
 //!
-//! What counts is variety. A thousand records of one field say no more than one does, so each path
-//! of field numbers is counted once.
+//! What counts is variety. A thousand records of one field say little more than one does, so each
+//! path of field numbers is counted once.
 
 use super::Type;
 use crate::schema::{Field, Kind, Label, bit};
@@ -30,6 +30,8 @@ pub struct Resemblance {
     pub evidence: u32,
     /// The cost of the paths that it does not explain.
     pub doubt: u32,
+    /// Whether two neighbours in a list at the top have the same several fields.
+    pub repeats: bool,
     /// Whether the budget ran out before the input did.
     pub is_partial: bool,
 }
@@ -43,11 +45,13 @@ impl Resemblance {
                 paths: 0,
                 evidence: 0,
                 doubt: 0,
+                repeats: false,
                 is_partial: false,
             },
             budget,
             max_doubt,
             counted: [0; _],
+            last_item: (0, 0),
         };
         walk.message(ty, bytes, 0, true, Depth::limit(DEPTH));
         Self {
@@ -73,6 +77,8 @@ struct Walk {
     max_doubt: u32,
     /// A set of hashes of paths. A collision loses one path, the same for every type.
     counted: [u64; 64],
+    /// The path and the fields of the latest message in a list at the top.
+    last_item: (u64, u64),
 }
 
 enum Verdict {
@@ -83,13 +89,13 @@ enum Verdict {
 }
 
 impl Walk {
-    /// An `open` message may stop inside a record, as a cut file does.
-    fn message(&mut self, ty: Type, bytes: &[u8], path: u64, open: bool, depth: Depth) {
+    /// An `open` message may stop inside a record, as a cut file does. Returns its fields' bits.
+    fn message(&mut self, ty: Type, bytes: &[u8], path: u64, open: bool, depth: Depth) -> u64 {
         let (mut seen, mut rest, mut sound) = (0, bytes, 0);
         let mut doubt_when_sound = self.found.doubt;
         for record in records(bytes) {
             if self.budget == 0 || self.found.doubt > self.max_doubt {
-                return;
+                return seen;
             }
             self.budget -= 1;
             let path = step(path, record.number.into());
@@ -124,6 +130,7 @@ impl Walk {
             }
             _ => self.count(path, Verdict::Odd(IMPOSSIBLE)),
         }
+        seen
     }
 
     fn field(
@@ -152,7 +159,13 @@ impl Walk {
             odd => self.count(path, odd),
         }
         if let (Payload::Bytes(bytes), Some(ty)) = (payload, field.message) {
-            depth.descend(|depth| self.message(ty, bytes, path, open, depth));
+            let mut fields = 0;
+            depth.descend(|depth| fields = self.message(ty, bytes, path, open, depth));
+            let is_top_list = path == step(0, field.number.into()) && rivals == 0;
+            if is_top_list && fields.count_ones() > 1 {
+                self.found.repeats |= self.last_item == (path, fields);
+                self.last_item = (path, fields);
+            }
         }
     }
 

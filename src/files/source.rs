@@ -95,13 +95,27 @@ impl Source {
 
     /// Whether it starts as a record file does, compressed or not. Call it before any read.
     pub fn holds_records(&mut self) -> io::Result<bool> {
-        if let Input::Memory(contents) = &self.input {
-            return Ok(records::starts_a_file(contents.get_ref()));
-        }
+        self.start().map(records::starts_a_file)
+    }
+
+    /// As [`Self::holds_records`], but also if the start is damaged. An archive of record files has
+    /// headers too, and is none.
+    pub fn resembles_records(&mut self) -> io::Result<bool> {
+        let start = self.start()?;
+        Ok(records::starts_a_file(start)
+            || records::starts_a_damaged_file(start)
+            || (records::next_header(start).is_some() && super::foreign(start).is_none()))
+    }
+
+    fn start(&mut self) -> io::Result<&[u8]> {
         let head = self.head.get_mut();
-        let missing = HEAD - head.len();
-        (&mut self.input).take(missing as u64).read_to_end(head)?;
-        Ok(records::starts_a_file(head))
+        match &mut self.input {
+            Input::Memory(contents) => Ok(contents.get_ref()),
+            input => {
+                input.take((HEAD - head.len()) as u64).read_to_end(head)?;
+                Ok(head)
+            }
+        }
     }
 
     /// The message that it holds: see [`super::parse`].

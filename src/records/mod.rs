@@ -16,6 +16,7 @@ use crate::compression::{Compression, Damage, Inflater};
 
 const HEADER: usize = 12;
 const FOOTER: usize = 4;
+const MASK: u32 = 0xa282_ead8;
 
 /// The longest record that is written, and by default read: that of a protobuf field.
 pub const MAX_LENGTH: usize = crate::wire::MAX_FIELD_SIZE;
@@ -30,7 +31,26 @@ pub const fn size(length: usize) -> usize {
 #[inline]
 fn checksum(bytes: &[u8]) -> [u8; 4] {
     let masked = crc32c::crc32c(bytes).rotate_right(15);
-    masked.wrapping_add(0xa282_ead8).to_le_bytes()
+    masked.wrapping_add(MASK).to_le_bytes()
+}
+
+/// The lengths that a damaged header may have had: the one that it gives, and the only one under
+/// 4 GiB that has its checksum.
+fn possible_lengths(header: &[u8; HEADER]) -> [u64; 2] {
+    const POLYNOMIAL: u32 = 0x82f6_3b78;
+    let [length @ .., a, b, c, d] = *header;
+    let crc = u32::from_le_bytes([a, b, c, d])
+        .wrapping_sub(MASK)
+        .rotate_left(15);
+    // The CRC's register, run backwards over the 64 bits of a length.
+    let back = |register: u32, _| match register >> 31 {
+        0 => register << 1,
+        _ => (register ^ POLYNOMIAL) << 1 | 1,
+    };
+    [
+        u64::from_le_bytes(length),
+        (!(0..64).fold(!crc, back)).into(),
+    ]
 }
 
 /// The length that a header gives, if its checksum agrees.
@@ -63,6 +83,35 @@ pub fn starts_a_file(bytes: &[u8]) -> bool {
     starts_with_header(bytes)
         || Compression::of(bytes).is_some_and(unpacks_to_header)
         || (snappy::starts_a_stream(bytes) && is_snappy())
+}
+
+/// Whether `bytes` start as a record file would but for damage: with a header that has one wrong
+/// byte, or as compressed records whose signature is wrong.
+pub fn starts_a_damaged_file(bytes: &[u8]) -> bool {
+    let Some(header) = bytes.first_chunk() else {
+        return false;
+    };
+    let is_near = |length: u64| {
+        let length = length.to_le_bytes();
+        let sound = length.into_iter().chain(checksum(&length));
+        sound
+            .zip(header)
+            .filter(|(sound, found)| sound != *found)
+            .count()
+            <= 1
+    };
+    let starts_with =
+        |signature: &[u8]| starts_a_file(&[signature, &bytes[signature.len()..]].concat());
+    possible_lengths(header).into_iter().any(is_near)
+        || starts_with(b"\x1f\x8b\x08")
+        || starts_with(b"\x78\x9c")
+}
+
+/// The distance to the first sound header.
+pub fn next_header(bytes: &[u8]) -> Option<usize> {
+    // No record is a terabyte long, which saves most of the checksums.
+    let is_header = |bytes: &[u8]| bytes[5..8] == [0; 3] && starts_with_header(bytes);
+    bytes.windows(HEADER).position(is_header)
 }
 
 /// Writes one record, in small pieces: `output` should be buffered.

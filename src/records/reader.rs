@@ -5,11 +5,24 @@ use std::ops::Range;
 use std::{fmt, mem};
 
 use super::error::{Cause, Error, Position};
-use super::{HEADER, checksum, length_in, snappy, starts_with_header};
+use super::{
+    HEADER, checksum, length_in, next_header, possible_lengths, snappy, starts_with_header,
+};
 use crate::compression::{Compression, Damage, Inflater};
 
 /// What one read asks for: enough to spread the cost of a call, little enough to stay in cache.
 const CHUNK: usize = 128 << 10;
+/// The longest record whose damaged length is worked out: a wrong guess holds that much in memory.
+const LONGEST_REPAIR: u64 = 64 << 20;
+
+/// A compressed stream after its damage.
+struct Broken(Damage);
+
+impl Read for Broken {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other(self.0))
+    }
+}
 
 /// What [`Reader::skip`] passed over.
 pub enum Skipped {
@@ -42,6 +55,8 @@ pub struct Reader<'a> {
     position: Position,
     /// The furthest offset that a record claimed, which was then searched for headers.
     searched: u64,
+    /// The bytes that were looked at for wrong guesses of a damaged length.
+    guessed: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -56,6 +71,7 @@ impl<'a> Reader<'a> {
             checked: 0,
             position: Position::default(),
             searched: 0,
+            guessed: 0,
         }
     }
 
@@ -135,12 +151,12 @@ impl<'a> Reader<'a> {
                 return self.discard(size as u64);
             }
             self.searched = self.position.offset + size as u64;
+        } else if let Some(size) = self.repaired_size()? {
+            return self.discard(size as u64);
         }
         self.discard(1)?;
         loop {
-            // No record is a terabyte long, which saves most of the checksums.
-            let is_header = |bytes: &[u8]| bytes[5..8] == [0; 3] && starts_with_header(bytes);
-            if let Some(distance) = self.pending().windows(HEADER).position(is_header) {
+            if let Some(distance) = next_header(self.pending()) {
                 return self.discard(distance as u64);
             }
             self.discard(self.pending.len().saturating_sub(HEADER - 1) as u64)?;
@@ -148,6 +164,42 @@ impl<'a> Reader<'a> {
                 return self.discard(u64::MAX);
             }
         }
+    }
+
+    /// The size of the next record, whose header is damaged, if its data's checksum confirms one.
+    /// A search for the next header would stop at any that the data holds.
+    fn repaired_size(&mut self) -> io::Result<Option<usize>> {
+        let Some(mut lengths) = self.pending().first_chunk().map(possible_lengths) else {
+            return Ok(None);
+        };
+        lengths.sort_unstable();
+        for length in lengths {
+            // This keeps the time linear.
+            let allowance =
+                (4 * (LONGEST_REPAIR + self.position.offset)).saturating_sub(self.guessed);
+            if length > LONGEST_REPAIR.min(allowance).min(self.max_length as u64) {
+                break;
+            }
+            let size = super::size(length as usize);
+            while self.pending.len() < size {
+                match self.read_more(size) {
+                    Ok(0) => break,
+                    Ok(_) => {}
+                    // The records before that damage are still to be read.
+                    Err(error) => {
+                        self.input = Box::new(Broken(Damage::of(&error).ok_or(error)?));
+                        break;
+                    }
+                }
+            }
+            let record = self.pending().get(HEADER..size);
+            let parts = record.map(|record| record.split_at(length as usize));
+            if parts.is_some_and(|(data, sum)| checksum(data) == sum) {
+                return Ok(Some(size));
+            }
+            self.guessed += size.min(self.pending.len()) as u64;
+        }
+        Ok(None)
     }
 
     /// Passes over `count` bytes, or all that there are.

@@ -27,8 +27,10 @@ RISKY = [
     "TRUE",
     "'a",
     "SEPT2",
+    *("April 5", "5 Jan", "Jan 5, 2020", "5-January-2020", "December 2020", "Jan 5, 2020 3:04 PM"),
+    *("3 PM", "3pm", "1/2/2020 3 PM", "1 1/2", "#N/A", "#DIV/0!", "#NAME?", "($5)", "5 %"),
 ]
-PLAIN = ["plain", 'a,"b"\nc', "naïve 節", "run-1", ""]
+PLAIN = ["plain", 'a,"b"\nc', "naïve 節", "run-1", "", "May", "5 Janitors", "#tag", "3 PMs"]
 
 
 def example(**features):

@@ -228,3 +228,29 @@ def test_text_that_json_dump_quoted_again_is_read(quotings, format, encoding):
 def test_half_of_quoted_json_says_truncated():
     with pytest.raises(DecodeError, match="truncated"):
         load(json.dumps('{"costGraph": {"node": []}}').encode()[:-9])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        tfcodec.CostGraphDef(
+            node=[{"name": f"a{n}", "id": n, "compute_cost": 5} for n in range(500)]
+        ),
+        GraphDef(node=[{"name": f"n{n}", "op": "Neg", "input": [f"n{n - 1}"]} for n in range(500)]),
+        tfcodec.ConfigProto(gpu_options={"allow_growth": True}, allow_soft_placement=True),
+        tfcodec.Summary(value=[{"tag": tag, "simple_value": 0.5} for tag in ("loss", "acc")]),
+    ],
+    ids=lambda message: message.DESCRIPTOR.name,
+)
+def test_few_fields_are_enough_if_they_repeat_or_are_all_there_is(message):
+    assert load(message.SerializeToString()) == message
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16", "S1"],
+)
+def test_a_tensor_of_any_dtype_is_recognised(dtype):
+    for shape in ((), (1,), (3,), (2, 2)):
+        tensor = tfcodec.TensorProto.from_numpy(pytest.importorskip("numpy").ones(shape, dtype))
+        assert load(tensor.SerializeToString()) == tensor

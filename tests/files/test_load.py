@@ -237,7 +237,7 @@ def test_max_depth_reaches_every_format(format):
 
 def test_the_files_name_starts_an_error_and_cannot_steer_a_terminal(tmp_path):
     (tmp_path / "a\x1b[2J").touch()
-    with pytest.raises(DecodeError, match=r"a\\u\{1b\}\[2J.: the file is empty"):
+    with pytest.raises(DecodeError, match=r"a\\x1b\[2J': the file is empty"):
         tfcodec.load(tmp_path / "a\x1b[2J")
 
 

@@ -10,9 +10,11 @@ import tempfile
 
 import pytest
 
+import corpus
 import tfcodec
 from record_files import frame
 from tfcodec import GraphDef, SavedModel, save, write_records
+from tfcodec.cli import main
 
 MODEL = SavedModel(saved_model_schema_version=1)
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, links and pipes")
@@ -145,3 +147,37 @@ def test_a_file_whose_write_returns_nothing_gets_everything_once(writer):
     WRITERS[writer](message, quiet := Quiet())
     WRITERS[writer](message, usual := io.BytesIO())
     assert b"".join(quiet) == usual.getvalue()
+
+
+@pytest.mark.parametrize("name", ["saved_model.pb", "saved_model.pbtxt"])
+@pytest.mark.parametrize("by_link", [False, True])
+def test_no_writer_replaces_a_model(tmp_path, capfd, name, by_link):
+    save(MODEL, tmp_path / name)
+    before = (tmp_path / name).read_bytes()
+    (tmp_path / "link").symlink_to(name)
+    target = str(tmp_path / ("link" if by_link else name))
+    with pytest.raises(ValueError, match="TensorFlow loads a model only if"):
+        write_records(target, [MODEL])
+    with pytest.raises(ValueError, match="TensorFlow loads a model only if"):
+        tfcodec.write_examples(target, pytest.importorskip("pyarrow").table({"a": [1]}))
+    graph = str(corpus.DATA / "mlp.CostGraphDef.pb")
+    for arguments in (
+        ["convert", str(tmp_path), target, "--to", "hex", "--type", "SavedModel"],
+        ["cost", graph, "--html", target],
+        ["cost", graph, "--save", target],
+    ):
+        assert main(arguments) == 2
+        assert "TensorFlow loads a model only if" in capfd.readouterr().err
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_model_in_text_is_not_hidden_by_another_message(tmp_path):
+    save(MODEL, tmp_path, format="text")
+    with pytest.raises(ValueError, match="a SavedModel, not a GraphDef"):
+        save(GraphDef(), tmp_path / "saved_model.pb")
+
+
+@pytest.mark.parametrize("name", ["speech.records.meta", "model.record.bin", "tfevents_graph.bin"])
+def test_a_name_that_only_mentions_records_is_saved_to(tmp_path, name):
+    save(MODEL, tmp_path / name)
+    assert (tmp_path / name).read_bytes() == MODEL.SerializeToString()

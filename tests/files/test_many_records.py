@@ -6,6 +6,7 @@ import io
 import os
 import random
 import struct
+import tarfile
 import weakref
 
 import pytest
@@ -15,6 +16,7 @@ import wire
 from isolation import isolated
 from record_files import frame, header
 from tfcodec import Event, RecordError, read_records, write_records
+from tfcodec.cli import main
 
 RECORDS = [b"first", b"", b"third" * 9, b"fourth"]
 # TensorFlow 2.22's TFRecordWriter wrote these records with "SNAPPY".
@@ -184,3 +186,98 @@ def test_the_messages_of_a_table_are_written_in_bulk():
     file = io.BytesIO()
     assert write_records(file, tfcodec.from_table(tfcodec.to_table(events), Event)) == 30_000
     assert list(read_records(io.BytesIO(file.getvalue()))) == events
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        tfcodec.Example(features={}),
+        tfcodec.Example(features={"feature": {"a": {}}}),
+        tfcodec.Example(features={"feature": {"hi": {"int64_list": {}}}}),
+        tfcodec.SequenceExample(feature_lists={"feature_list": {"a": {}}}),
+        tfcodec.SequenceExample(feature_lists={}),
+        Event(file_version="brain.Event:2"),
+        Event(step=1),
+        Event(summary={"value": [{"tag": "a"}]}),
+    ],
+)
+def test_a_first_record_that_shows_little_is_of_the_usual_type_that_it_fits(first):
+    assert list(read_records(io.BytesIO(frame(first.SerializeToString())))) == [first]
+
+
+def test_examples_that_start_with_a_null_are_read_back(tmp_path):
+    tfcodec.write_examples(tmp_path / "t", pytest.importorskip("pyarrow").table({"a": [None, 1]}))
+    assert [type(row) for row in read_records(tmp_path / "t")] == [tfcodec.Example] * 2
+
+
+@pytest.mark.parametrize(
+    ("sound", "places"),
+    [(frame(*RECORDS), 12), (frame(b"x" * 20_000), 12), (gzip.compress(frame(*RECORDS)), 3)],
+    ids=["short", "long", "gzip"],
+)
+def test_a_file_with_a_damaged_start_and_any_name_is_not_left_out(dataset, sound, places):
+    for place in range(places):
+        (dataset / "test").write_bytes(
+            sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :]
+        )
+        with pytest.raises(RecordError, match="test: "):
+            list(read_records(dataset, bytes))
+
+
+def test_links_and_side_files_add_nothing_to_a_directory(dataset):
+    before = list(read_records(dataset, bytes))
+    (dataset / "latest").symlink_to("z")
+    for suffix in ("dvc", "sha256", "anything"):
+        (dataset / f"train.tfrecord.{suffix}").write_text("no records")
+    with tarfile.open(dataset / "backup", "w") as archive:
+        archive.add(dataset / "z", "z")
+    assert list(read_records(dataset, bytes)) == before
+    assert list(read_records(f"{dataset}/[lz]*", bytes)) == [b"z"]
+
+
+def test_side_files_add_nothing_to_a_log(tmp_path):
+    event = Event(wall_time=1, summary={"value": [{"tag": "a", "simple_value": 1}]})
+    write_records(tmp_path / "events.out.tfevents.1.h", [event])
+    for name in ("events.out.tfevents.1.h.anything", "events.out.tfevents.2.h.csv", "tfevents.py"):
+        (tmp_path / name).write_text("step,value\n1,2\n3,4\n")
+    assert sum(map(len, tfcodec.scan_scalars(tmp_path))) == 1
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_records_inside_one_with_a_damaged_header_are_not_taken_for_the_files_own(pack):
+    sound, start = frame(b"first", frame(*[b"inner"] * 5), b"last"), len(frame(b"first"))
+    flips = [1 << bit for bit in range(96)]
+    for flip in [*flips, 2**64 - 1, (2**32 - 1) << 64]:
+        damaged = (int.from_bytes(sound, "little") ^ flip << 8 * start).to_bytes(
+            len(sound), "little"
+        )
+        good, skipped = skipping(pack(damaged))
+        assert (good, len(skipped)) == ([b"first", b"last"], 1)
+
+
+def test_a_wrong_guess_of_a_length_loses_no_record_before_a_cut_in_the_compression():
+    data = struct.pack("<QI", 50_000, 0) + frame(b"a", random.Random(0).randbytes(999))
+    assert skipping(gzip.compress(data)[:-100])[0] == [b"a"]
+
+
+@isolated(seconds=10)
+def test_wrong_guesses_of_lengths_take_linear_time():
+    data = (struct.pack("<QI", 2_000_000, 0) + frame(b"x" * 200)) * 20_000
+    assert len(skipping(data)[0]) == 20_000
+
+
+def test_skip_bad_tells_the_command_that_a_file_holds_records(tmp_path, capfd):
+    events = [Event(wall_time=1, step=step).SerializeToString() for step in (1, 2)]
+    (tmp_path / "bad0").write_bytes(bytes(12) + frame(*events)[12:])
+    for arguments in (["show"], ["convert", "-"]):
+        assert main([arguments[0], "--skip-bad", str(tmp_path / "bad0"), *arguments[1:]]) == 0
+        out, err = capfd.readouterr()
+        assert out.count("step") == 1 and "record 0" in err
+
+
+def test_a_reader_can_be_weakly_referenced():
+    records = read_records(io.BytesIO())
+    reference = weakref.ref(records)
+    assert reference() is records
+    del records
+    assert reference() is None

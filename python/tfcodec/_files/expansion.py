@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     Choice: TypeAlias = Callable[[list[str]], list[str]]
 
 _PART = r"^part-[-\w]+(\.gz)?$"
-_SIDE_FILE = r"\.(jsonl?|ndjson|txt|md|csv|parquet|pq|pb|pbtxt|html|idx|index|crc|tmp)(\.gz)?$"
+_SIDE_FILE = (
+    r"\.(jsonl?|ndjson|txt|md|[ct]sv|parquet|pq|xlsx|pb|pbtxt|html|png|svg|pdf|ya?ml|log|zip|tar"
+    r"|idx|index|crc|md5|sha\d+(sum)?|dvc|lock|tmp)(\.gz)?$"
+)
 
 
 def expand(source: Sources, choose: Choice = list, kind: str = "files") -> list[Any]:
@@ -41,25 +44,43 @@ def expand(source: Sources, choose: Choice = list, kind: str = "files") -> list[
 
 def record_files(paths: list[str]) -> list[str]:
     """Those that hold records, or by their name should: a damaged one must not go unnoticed."""
-    chosen = {path for path in paths if _is_named_as_records(path) or _native.holds_records(path)}
+    chosen = set(_with_records(paths))
     families = {_family(path) for path in chosen}
     return [path for path in paths if path in chosen or _family(path) in families]
 
 
 def event_files(paths: list[str]) -> list[str]:
     """Those that TensorBoard would read."""
-    return [
-        path
-        for path in paths
-        if "tfevents" in os.path.basename(path) and not path.endswith(".profile-empty")
-    ]
+    names = (path for path in paths if "tfevents" in os.path.basename(path))
+    return _with_records([path for path in names if not path.endswith(".profile-empty")])
+
+
+def is_record_file(path: str) -> bool:
+    """Whether a file that was given by itself is to be read as records, and not as one message."""
+    return _is_named_as_records(path) or _native.holds_records(path)
+
+
+def _with_records(paths: list[str]) -> list[str]:
+    listed = set(paths)
+
+    def has_records(path: str) -> bool:
+        stem, suffix = os.path.splitext(path)
+        # An event file's name may end in anything, so only its neighbour shows a side file.
+        is_beside = "tfevents." in os.path.basename(stem) and suffix and stem in listed
+        if _is_named_as_records(path) and not is_beside:
+            return True
+        if re.search(_SIDE_FILE, path.lower()):
+            return _native.holds_records(path)
+        return _native.resembles_records(path)
+
+    return list(filter(has_records, paths))
 
 
 def _files(path: str, choose: Choice, kind: str) -> list[str]:
     if os.path.isdir(path):
         if not (found := choose(sorted(_walk(path, set())))):
             raise FileNotFoundError(errno.ENOENT, f"No {kind} in the directory", path)
-        return found
+        return _each_once(found)
     if not re.search(r"[*?[]", path) or os.path.lexists(path):
         return [path]
     found = []
@@ -68,7 +89,16 @@ def _files(path: str, choose: Choice, kind: str) -> list[str]:
     if not found:
         raise FileNotFoundError(errno.ENOENT, f"No {kind} match the pattern", path)
     # `**` matches a directory and also what is in it.
-    return list(dict.fromkeys(found))
+    return _each_once(found)
+
+
+def _each_once(paths: list[str]) -> list[str]:
+    """One path for each file, in order: its own rather than a link's."""
+    unique = list(dict.fromkeys(paths))
+    kept: dict[str, str] = {}
+    for path in sorted(unique, key=os.path.islink):
+        kept.setdefault(os.path.realpath(path), path)
+    return list(filter(set(kept.values()).__contains__, unique))
 
 
 def _walk(directory: str, seen: set[str]) -> Iterator[str]:

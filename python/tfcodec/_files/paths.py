@@ -21,9 +21,13 @@ if TYPE_CHECKING:
 _COMPRESSORS = ("gzip", "bz2", "lzma", "compression")
 _OTHER_PACKINGS = (".xz", ".bz2", ".zst", ".zstd", ".lz4", ".snappy", ".7z", ".zip", ".tar", ".tgz")
 # What follows the suffix of one part of a dataset: `-00000-of-00002`, `-0001`, `.3`, `@8`.
-_SHARD = r"(?:[-_.@]\d+(?:[-_]of[-_]\d+)?)+$"
+_NUMBER = r"[-_.@]\d+(?:[-_]of[-_]\d+)?"
+_SHARD = rf"(?:{_NUMBER})+$"
+_PACKING = r"\.(?:gz|gzip|zlib|zz|snappy)"
 _RECORDS = (
-    r"tfevents|\.(?:tf_?records?|tfrecs?|tfr|records?)(?![a-z])|(?<!\.data)-\d+-of-\d+(\.gz)?$"
+    rf"\.(?:tf_?records?|tfrecs?|tfr|records?|tfevents)(?:{_NUMBER}|{_PACKING})*$"
+    r"|(?:^|\.)(?:out\.tfevents\.|tfevents\.\d)"
+    r"|(?<!\.data)-\d+-of-\d+(\.gz)?$"
 )
 
 

@@ -25,7 +25,7 @@ Format = Literal["binary", "text", "json"]
 
 MAX_SIZE = 4 << 30
 _TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto", ".textpb", ".pbtext", ".prototxt", ".txt")
-_MODEL_FILES = {"saved_model.pb": "binary", "saved_model.pbtxt": "text"}
+_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _CHUNKED_MODEL = "saved_model.cpb"
 
 
@@ -113,34 +113,10 @@ def save(
     is_config = ours.DESCRIPTOR.name in ("CheckpointState", "ModelServerConfig")
     is_text = is_config and suffix != ".pb" and bool(_paths.name_of(target))
     format = format or named or ("text" if is_text else "binary")
-    _protect_model(target, ours, format, packing)
     if drop_unknown and format == "binary":
         ours = ours.__copy__()
         ours.DiscardUnknownFields()
     _native.save(ours, target, format=format, compression=packing, drop_unknown=drop_unknown)
-
-
-def _protect_model(target: _paths.Target, message: Message, format: str, packing: str) -> None:
-    """TensorFlow reads a model's file by its name alone, so the contents must be what that says."""
-    if not _paths.is_path(target):
-        return
-    for path in (target, os.path.realpath(target)):
-        name = os.path.basename(os.fsdecode(path))
-        if name == _CHUNKED_MODEL:
-            raise ValueError(f"{_paths.label(target)}cannot write a chunked model")
-        if name not in _MODEL_FILES:
-            continue
-        found = message.DESCRIPTOR.name
-        if (format, packing) != (_MODEL_FILES[name], "none"):
-            needed = f"{_MODEL_FILES[name]}, not compressed"
-        elif found != "SavedModel" and os.path.exists(path):
-            needed = f"a SavedModel, not a {found}"
-        else:
-            continue
-        raise ValueError(
-            f"{_paths.label(target)}TensorFlow loads a model only if {name} is {needed}: "
-            "save under another name"
-        )
 
 
 def holds_model(directory: StrPath) -> bool:

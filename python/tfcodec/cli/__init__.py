@@ -67,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return CLOSED_PIPE
     except KeyboardInterrupt:
         return INTERRUPTED
-    except (tfcodec.Error, OSError, MemoryError) as error:
+    except (tfcodec.Error, OSError, MemoryError, ValueError) as error:
         print(f"tfcodec: {printable(_reason(error))}", file=sys.stderr)
         try:
             sys.stdout.flush()

@@ -35,10 +35,10 @@ def add_skip_bad(parser: argparse.ArgumentParser) -> None:
 class Contents:
     """What file arguments stand for. A pipe among them can be read only once."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], skip_bad: bool) -> None:
         self.places: list[Any] = [_rewindable(name) for name in names]
         self.name = names[0] if len(names) == 1 else f"{len(names)} inputs"
-        self.has_records = _has_records(self.places[0])
+        self.has_records = _has_records(self.places[0], skip_bad)
         if len(names) > 1 and not self.has_records:
             raise CommandError(f"{names[0]}: only record files can be given together")
 
@@ -101,9 +101,10 @@ def _rewindable(name: str) -> str | _Pipe:
     return name
 
 
-def _has_records(place: str | _Pipe) -> bool:
+def _has_records(place: str | _Pipe, skip_bad: bool) -> bool:
+    """Only records can be skipped, so `skip_bad` vouches for a file whose start is damaged."""
     if isinstance(place, _Pipe):
-        return tfcodec._native.holds_records(place.head)
+        return skip_bad or tfcodec._native.holds_records(place.head)
     if os.path.isdir(place) and whole.holds_model(place):
         return False
     try:
@@ -112,4 +113,4 @@ def _has_records(place: str | _Pipe) -> bool:
         if os.path.isdir(place) and whole.versions(place):
             return False
         raise
-    return bool(expansion.record_files(files[:1]))
+    return skip_bad or os.path.isdir(place) or expansion.is_record_file(files[0])

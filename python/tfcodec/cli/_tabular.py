@@ -27,15 +27,26 @@ if TYPE_CHECKING:
     from tfcodec.cli._output import Progress
 
 _ROW_GROUP_BYTES = 32 << 20
-# Text that a spreadsheet would run as a formula, or turn into a number, a date or a boolean. A
-# leading apostrophe is among it so that the marking can be undone.
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_GAP = r"[-/.,\s]*"
+_DATE = "(" + "|".join((
+    r"\d{1,4}([-/.]\d{1,4}){1,2}",
+    rf"(\d{{1,4}}{_GAP})?{_MONTH}{_GAP}\d{{1,4}}({_GAP}\d{{2,4}})?",
+    rf"\d{{1,4}}{_GAP}{_MONTH}",
+)) + ")"  # fmt: skip
+_TIME = r"(\d{1,4}(:\d\d?){1,2}(\.\d+)?(\s*[ap]m?)?|\d\d?(\s*[ap]m|\s+[ap]))"
+# Text that a spreadsheet would run as a formula, or turn into a number, a date, a time, a boolean
+# or an error. A leading apostrophe is among it so that the marking can be undone.
 _NOT_KEPT_AS_TEXT = "(?is)^(" + "|".join((
     r"[\t\r\n'].*",
     r"\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}].*",
-    r"\s*[$€£(]?[\d,]*\.?\d+\.?(e[+-]?\d+)?[%)]?\s*",
-    r"\s*\d{1,4}([-/.]\d{1,4}){1,2}([ T]\d{1,2}(:\d\d){1,2}(\.\d+)?)?\s*",
-    r"\s*\d{1,2}(:\d\d){1,2}(\.\d+)?\s*([ap]m)?\s*",
-    r"\s*(\d{1,2}[- ])?(jan|feb|mar(ch)?|apr|may|jun|jul|aug|sept?|oct|nov|dec)[- ]?\d{1,4}\s*",
+    r"\s*\(?[$€£¥]?\s*[+-]?[\d,]*\.?\d+\.?(e[+-]?\d+)?\s*[%$€£¥]?\)?\s*",
+    r"\s*\d+\s+\d+/\d+\s*",
+    rf"\s*({_DATE}([,\sT]+{_TIME})?|{_TIME})\s*",
+    r"\s*#(n/a|(div/0|null|num|ref|value|spill|calc)!|name\?)\s*",
     r"\s*(true|false)\s*",
 )) + ")$"  # fmt: skip
 

@@ -51,17 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with _output.Progress(None) as progress:
         progress.step(f"Reading {arguments.inputs[0]}")
-        try:
-            packing, suffix = _paths.suffixes(arguments.output)
-            to = arguments.to or _BY_SUFFIX.get(suffix)
-            contents = _contents.Contents(arguments.inputs)
-            # A folder can hold both a model and the log of its training.
-            if contents.has_records or (to in _OF_RECORDS and os.path.isdir(contents.name)):
-                _convert_records(contents, to, packing, arguments, progress)
-            else:
-                _convert_message(contents, to, packing, arguments, progress)
-        except ValueError as error:
-            raise CommandError(error) from error
+        packing, suffix = _paths.suffixes(arguments.output)
+        to = arguments.to or _BY_SUFFIX.get(suffix)
+        contents = _contents.Contents(arguments.inputs, arguments.skip_bad)
+        # A folder can hold both a model and the log of its training.
+        if contents.has_records or (to in _OF_RECORDS and os.path.isdir(contents.name)):
+            _convert_records(contents, to, packing, arguments, progress)
+        else:
+            _convert_message(contents, to, packing, arguments, progress)
     return 0
 
 

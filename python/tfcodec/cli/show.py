@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with _output.Progress(None) as progress:
         progress.step(f"Reading {arguments.files[0]}")
-        contents = _contents.Contents(arguments.files)
+        contents = _contents.Contents(arguments.files, arguments.skip_bad)
         if arguments.summary:
             from tfcodec.cli import _overview
 

@@ -11,7 +11,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::compression::Compression;
-use crate::files::{Name, Source, Target};
+use crate::files::{Format, Name, Source, Target, Type, harm_to_a_model};
 use crate::py::errors::wrong_type;
 use crate::py::ffi;
 use crate::py::interrupt::detach;
@@ -53,6 +53,15 @@ pub fn source(place: &Bound<PyAny>) -> PyResult<Source> {
 
 /// Neither opens nor waits. `compression` is "gzip", "zlib" or "none".
 pub fn target(place: &Bound<PyAny>, compression: &str) -> PyResult<Target> {
+    target_for(None, place, compression)
+}
+
+/// As [`target`]. Only a writer of one `message` can be given the file of a SavedModel.
+pub(super) fn target_for(
+    message: Option<(Type, Format)>,
+    place: &Bound<PyAny>,
+    compression: &str,
+) -> PyResult<Target> {
     let compression = match compression {
         "gzip" => Some(Compression::Gzip),
         "zlib" => Some(Compression::Zlib),
@@ -63,7 +72,10 @@ pub fn target(place: &Bound<PyAny>, compression: &str) -> PyResult<Target> {
         }
     };
     let target = match path_of(place)? {
-        Some(path) => Target::path(path),
+        Some(path) => match harm_to_a_model(&path, message.filter(|_| compression.is_none())) {
+            Some(harm) => return Err(PyValueError::new_err(format!("{}{harm}", Name::new(path)))),
+            None => Target::path(path),
+        },
         None if place.hasattr(intern!(place.py(), "write"))? => {
             Target::stream(name_of(place)?, Stream(place.clone().unbind()))
         }
@@ -104,6 +116,14 @@ fn label(place: &Bound<PyAny>) -> PyResult<String> {
 fn holds_records(place: &Bound<PyAny>) -> PyResult<bool> {
     let mut source = source(place)?;
     let found = detach(place.py(), || source.holds_records())?;
+    Ok(found.map_err(|error| source.name().blame(error))?)
+}
+
+/// Whether a file starts as a record file does, or as a damaged one.
+#[pyfunction]
+fn resembles_records(place: &Bound<PyAny>) -> PyResult<bool> {
+    let mut source = source(place)?;
+    let found = detach(place.py(), || source.resembles_records())?;
     Ok(found.map_err(|error| source.name().blame(error))?)
 }
 
@@ -165,6 +185,7 @@ impl Output {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Output>()?;
+    module.add_function(wrap_pyfunction!(resembles_records, module)?)?;
     module.add_function(wrap_pyfunction!(label, module)?)?;
     module.add_function(wrap_pyfunction!(holds_records, module)?)
 }

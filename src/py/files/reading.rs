@@ -23,7 +23,7 @@ use crate::wire::{Cause, DecodeError, Span};
 const WITHOUT_GIL_FROM: usize = 256 << 10;
 
 /// The records of some files, in order. Once it has raised, it raises the same again.
-#[pyclass(module = "tfcodec")]
+#[pyclass(module = "tfcodec", weakref)]
 pub struct RecordReader {
     /// Only ever borrowed whole. The mutex makes the class `Sync`, and is never locked.
     files: Mutex<Files>,
@@ -293,7 +293,7 @@ impl Parser {
     #[cold]
     fn decide(&mut self, position: Position, data: &[u8]) -> Result<Type, Refusal> {
         let ty =
-            files::identify_record(data, &self.file_options()).map_err(|error| match error {
+            files::type_of_records(data, &self.file_options()).map_err(|error| match error {
                 Error::Unrecognized | Error::Ambiguous(_) => {
                     Refusal::NeedsType(Error::record(position, error))
                 }

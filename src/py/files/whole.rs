@@ -72,8 +72,8 @@ fn save(
     compression: &str,
     drop_unknown: bool,
 ) -> PyResult<()> {
-    let (format, mut target) = (format_named(format)?, super::target(place, compression)?);
-    let snapshot = Snapshot::of(message.node())?;
+    let (format, snapshot) = (format_named(format)?, Snapshot::of(message.node())?);
+    let mut target = super::places::target_for(Some((snapshot.ty, format)), place, compression)?;
     let (ty, bytes, name) = (snapshot.ty, &*snapshot.span, target.name().clone());
     let write = |span: &Span| {
         let message = Snapshot::new(ty, span.clone());
