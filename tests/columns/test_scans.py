@@ -103,7 +103,7 @@ def test_a_bad_file_is_named_after_the_rows_before_it_and_no_clean_end_follows(d
     for consume in (pa.table, pl.DataFrame):
         with pytest.raises(Exception, match=r"003\.tfevents: .*HTML"):
             consume(scan)
-    with pytest.raises(pa.ArrowInvalid, match=r"a\\0b"):
+    with pytest.raises(pa.ArrowInvalid, match=r"a\\x00b"):
         pa.table(dataset.scan(["a\0b"]))
 
 
