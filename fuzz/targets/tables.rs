@@ -42,5 +42,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for message in list::messages(&written, list::field().number) {
         valid(ty, Span::copy_of(message));
     }
-    assert_eq!(table(&layout, &written), Some(batch));
+    assert_eq!(table(&layout, &written).as_ref(), Some(&batch));
 });
