@@ -82,7 +82,6 @@ pub fn wrong_type(wanted: impl std::fmt::Display, given: &Bound<PyAny>) -> PyErr
 }
 
 /// Runs `job` where an unwind would abort, as in a callback from C. PyO3's functions need no guard.
-#[allow(dead_code)]
 pub fn guarded<R>(job: impl FnOnce() -> R) -> PyResult<R> {
     catch_unwind(AssertUnwindSafe(job)).map_err(unwound)
 }
