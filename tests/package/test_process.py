@@ -187,4 +187,5 @@ def test_little_address_space_is_reserved_and_freed_memory_is_given_back():
         print(megabytes()[1] - start[1])
     """)
     assert int(reserved) < 100
-    assert int(peak) > 100 and int(left) < 10
+    # Memory goes back in whole huge pages, and a few are still partly in use.
+    assert int(peak) > 100 and int(left) < int(peak) / 10
