@@ -31,12 +31,6 @@ impl<'a> Part<'a> {
         Self { onward, len }
     }
 
-    /// Only the first `len` bytes, with the others to spare.
-    #[inline]
-    pub fn first(self, len: usize) -> Self {
-        Self { len, ..self }
-    }
-
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         &self.onward[..self.len]
