@@ -8,7 +8,7 @@ use crate::cost::model::NONE;
 use crate::cost::model::trace::{Execution, Step, Ticks, Track};
 use crate::cost::parallel::{Pieces, shares};
 use crate::proto::{DeviceStepStats, NodeExecStats, StepStats};
-use crate::tree::{decode, inspect};
+use crate::tree::{self, decode, inspect_padded};
 use crate::wire::Span;
 
 /// Ticks are nanoseconds.
@@ -71,20 +71,21 @@ pub fn for_each_piece<'a>(
 
 /// An entry's name, its label and its [`instants`].
 #[inline]
-fn glance(entry: &[u8]) -> (&[u8], &[u8], [Ticks; 4]) {
+fn glance<'a>(padded: tree::Part<'a>) -> (&'a [u8], &'a [u8], [Ticks; 4]) {
+    let entry = padded.bytes();
     let (mut name, mut label) = (&entry[..0], &entry[..0]);
-    let texts = |number, text| {
+    let texts = |number, text: tree::Part<'a>| {
         match number {
-            NODE_NAME => name = text,
-            TIMELINE_LABEL => label = text,
+            NODE_NAME => name = text.bytes(),
+            TIMELINE_LABEL => label = text.bytes(),
             _ => {}
         }
-        Ok(())
+        Some(())
     };
-    match inspect(entry, texts, instants) {
-        Ok(instants) => (name, label, instants),
+    match inspect_padded(padded, texts, instants) {
+        Some(instants) => (name, label, instants),
         // It refuses a field of another wire type, which a message keeps as an unknown one.
-        Err(_) => Span::scoped(entry, |span| {
+        None => Span::scoped(entry, |span| {
             let own = decode::<NodeExecStats>(span);
             let keep = |text| within(entry, text).expect("a part of the entry");
             (
@@ -118,8 +119,9 @@ impl<'a> Part<'a> {
         let (mut track, mut first, mut last) = (Track::new(NONE, NONE), Ticks::MAX, 0);
         track.executions.reserve(list.size() / 200);
         let mut moves = 0;
-        let mut read = |entry: &'a [u8]| {
-            let (name, label, [begin, start, stop, end]) = glance(entry);
+        let mut read = |padded: tree::Part<'a>| {
+            let entry = padded.bytes();
+            let (name, label, [begin, start, stop, end]) = glance(padded);
             let text = if is_anonymous(name) && !label.is_empty() {
                 label
             } else {
@@ -135,7 +137,8 @@ impl<'a> Part<'a> {
         };
         let device = for_each_piece(list, |piece, part| {
             for entry in part.node_stats.spans() {
-                read(within(piece, &entry).expect("a part of the piece"));
+                let offset = entry.as_ptr().addr() - piece.as_ptr().addr();
+                read(tree::Part::new(&piece[offset..]).first(entry.len()));
             }
         });
         let extent = Step {

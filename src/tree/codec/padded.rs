@@ -31,6 +31,12 @@ impl<'a> Part<'a> {
         Self { onward, len }
     }
 
+    /// Only the first `len` bytes, with the others to spare.
+    #[inline]
+    pub fn first(self, len: usize) -> Self {
+        Self { len, ..self }
+    }
+
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         &self.onward[..self.len]
@@ -106,12 +112,24 @@ impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
     fn scalar(&mut self, number: u32, wire_type: WireType, step: Step) -> Option<()> {
         let tag = number << 3 | u32::from(wire_type.0);
         let is_list = step.packed || (step.repeats && wire_type != WireType::LEN);
-        if tag >= 0x80 || is_list || self.oneofs & step.oneof != 0 {
+        // The window starts at a tag's last byte. Only a number's may have one before that.
+        let before = usize::from(tag >= 0x80);
+        let is_too_long = tag
+            >= if wire_type == WireType::LEN {
+                0x80
+            } else {
+                0x4000
+            };
+        if is_too_long || is_list || self.oneofs & step.oneof != 0 {
             return Some(());
         }
         while self.onward.len() > WINDOW {
-            let window: &Window = self.onward.first_chunk()?;
-            if u32::from(window[0]) != tag {
+            let window: &Window = self.onward[before..].first_chunk()?;
+            let is_next = match before {
+                0 => u32::from(window[0]) == tag,
+                _ => [self.onward[0], window[0]] == [tag as u8 | 0x80, (tag >> 7) as u8],
+            };
+            if !is_next {
                 return Some(());
             }
             self.oneofs |= step.oneof;
@@ -120,7 +138,7 @@ impl<'a, T: Described, P: Parts<'a>> InOrder for Pass<'a, '_, T, P> {
             } else {
                 let (raw, size) = number_in(window, wire_type)?;
                 store(self.fields, number, wire_type, raw)?;
-                self.onward = &self.onward[size..];
+                self.onward = &self.onward[before + size..];
             }
             if !step.repeats {
                 return Some(());
