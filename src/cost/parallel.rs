@@ -84,6 +84,14 @@ impl Pieces<'_> {
         self.starts.len()
     }
 
+    /// The room for a share's results: the first takes in those of all the others.
+    pub fn room(&self) -> usize {
+        match self.starts.start {
+            0 => self.message.len(),
+            _ => self.size(),
+        }
+    }
+
     fn length_of_next(&self) -> usize {
         let rest = &self.message[self.offset..];
         if rest.len() <= PIECE {

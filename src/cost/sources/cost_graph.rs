@@ -69,11 +69,10 @@ columns!(
 );
 
 pub fn nodes(graph: &[u8], threads: Option<usize>) -> (NodeList, Figures, Cuts) {
-    // Every share has room for all, since the first takes in the others. Room costs no memory.
-    let rows = graph.len() / NODE_SIZE;
     let parts = shares(graph, threads, |pieces| {
+        let rows = pieces.room() / NODE_SIZE;
         let (mut nodes, mut columns) = (NodeList::default(), Columns::with_capacity(rows));
-        nodes.reserve(rows, graph.len() / 2);
+        nodes.reserve(rows, pieces.room() / 2);
         let mut cuts = Vec::new();
         for piece in pieces {
             let start = piece.as_ptr().addr() - graph.as_ptr().addr();
@@ -98,12 +97,16 @@ pub fn nodes(graph: &[u8], threads: Option<usize>) -> (NodeList, Figures, Cuts) 
 
 pub fn wiring(graph: &[u8], cuts: &Cuts) -> Wiring {
     let share = |pieces: &Vec<Range<usize>>| {
-        let rows = graph.len() / NODE_SIZE;
+        let room = match pieces.first() {
+            Some(first) if first.start == 0 => graph.len(),
+            _ => pieces.iter().map(Range::len).sum(),
+        };
+        let rows = room / NODE_SIZE;
         let mut wiring = Wiring {
             inputs: Lists::with_capacity(rows, 2 * rows),
             controls: Lists::with_capacity(rows, rows),
             outputs: Lists::with_capacity(rows, rows),
-            shapes: Lists::with_capacity(rows, graph.len() / 8),
+            shapes: Lists::with_capacity(rows, room / 8),
             ..Wiring::default()
         };
         for piece in pieces {

@@ -84,7 +84,7 @@ unsafe impl GlobalAlloc for Allocator {
 
 /// Memory is counted by marks this far apart, so that few small blocks touch the counter.
 const MARK: usize = 64 << 10;
-const MOST_IDLE: usize = (32 << 20) / MARK;
+const MOST_IDLE: usize = (64 << 20) / MARK;
 
 /// The marks freed and not taken again, up to `MOST_IDLE`.
 static IDLE: AtomicUsize = AtomicUsize::new(0);
