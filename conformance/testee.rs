@@ -16,8 +16,8 @@ struct Request<'a>(&'a [u8]);
 impl Request<'_> {
     fn get(&self, name: &str) -> Option<Payload<'_>> {
         let field = find("conformance.ConformanceRequest").field_named(name.as_bytes())?;
-        let found = records(self.0).find(|it| it.number == field.number);
-        found.map(|it| it.payload)
+        let found = records(self.0).find(|record| record.number == field.number);
+        found.map(|record| record.payload)
     }
 
     fn bytes(&self, name: &str) -> Option<&[u8]> {
@@ -29,7 +29,7 @@ impl Request<'_> {
 
     fn is(&self, name: &str, value: &str) -> bool {
         let field = find("conformance.ConformanceRequest").field_named(name.as_bytes());
-        let number = field.and_then(|it| it.enumeration?.number_of(value));
+        let number = field.and_then(|known| known.enumeration?.number_of(value));
         self.get(name) == Some(Payload::Number(number.expect("a declared value") as u64))
     }
 }
@@ -76,7 +76,7 @@ fn answer(request: &Request) -> (&'static str, Vec<u8>) {
         let json = json::print(&message, &Default::default());
         (
             "json_payload",
-            json.map(Vec::from).map_err(|it| it.to_string()),
+            json.map(Vec::from).map_err(|error| error.to_string()),
         )
     } else if wants("TEXT_FORMAT") {
         let options = text::PrintOptions {
@@ -86,7 +86,7 @@ fn answer(request: &Request) -> (&'static str, Vec<u8>) {
         let text = text::print(&message, &options);
         (
             "text_payload",
-            text.map(Vec::from).map_err(|it| it.to_string()),
+            text.map(Vec::from).map_err(|error| error.to_string()),
         )
     } else {
         // Encoded afresh. The default mode would copy the input, and so test nothing.
@@ -96,10 +96,14 @@ fn answer(request: &Request) -> (&'static str, Vec<u8>) {
         });
         (
             "protobuf_payload",
-            span.map(|it| it.to_vec()).map_err(|it| it.to_string()),
+            span.map(|bytes| bytes.to_vec())
+                .map_err(|error| error.to_string()),
         )
     };
-    output.map_or_else(|error| ("serialize_error", error.into()), |it| (field, it))
+    output.map_or_else(
+        |error| ("serialize_error", error.into()),
+        |bytes| (field, bytes),
+    )
 }
 
 fn main() -> io::Result<()> {
