@@ -13,7 +13,7 @@ demo: $(BUILT)
 build: $(BUILT)
 
 test: $(BUILT) .venv/.group-test
-	cargo test --locked --profile quick
+	cargo test --locked
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 test-long: $(BUILT) .venv/.group-test

@@ -55,6 +55,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     fs::write(&path, file).unwrap();
     let skip_bad = flags & 2 != 0;
     let files = Files {
+        was_read: Default::default(),
         paths: vec![path.clone()],
         threads: Some(1),
         skip_bad,
