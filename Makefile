@@ -100,7 +100,7 @@ PGO ?= --pgo
 wheel: .venv/.group-build
 	$(if $(PGO),rustup component add llvm-tools)
 	rm -rf dist
-	VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin build --locked --release $(PGO) --out dist
+	VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin build --locked --release $(PGO) --compression-level 9 --out dist
 	$(BIN)/maturin sdist --out dist
 
 check-wheel: wheel

@@ -39,7 +39,7 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           rustup-components: llvm-tools
-          args: --locked --release --pgo --interpreter 3.11 --out dist
+          args: --locked --release --pgo --compression-level 9 --interpreter 3.11 --out dist
       - run: sh scripts/check_wheel.sh python dist/*.whl
         shell: bash
       - uses: actions/upload-artifact@v4
