@@ -38,6 +38,11 @@ def test_a_message_of_either_library_loads_as_a_copy(pb):
     assert [(one.total_cost, one.tag, one.step) for one in loaded] == [(55_863, None, None)] * 2
 
 
+def test_a_binary_file_in_text_mode_says_how_to_open_it():
+    with EXAMPLE.open(encoding="utf-8") as file, pytest.raises(TypeError, match="binary mode"):
+        CostGraph.load(file)
+
+
 def test_a_file_in_text_mode_loads():
     assert CostGraph.load(io.StringIO("node { compute_cost: 3 }")).total_cost == 3
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import os
 import re
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ from tfcodec import _profiles
 from tfcodec._errors import CostGraphError
 from tfcodec._files import expansion
 from tfcodec._files import paths as _paths
+from tfcodec._files.whole import readable
 from tfcodec._messages.google import from_google, is_google
 
 if TYPE_CHECKING:
@@ -49,11 +49,7 @@ def one(source: Any) -> object:
     """A path, a binary file, contents or a message of ours."""
     if is_google(source):
         return from_google(source)
-    if hasattr(source, "read") and isinstance(source.read(0), str):
-        contents = io.BytesIO(source.read().encode())
-        contents.name = _paths.name_of(source)
-        return contents
-    return source
+    return readable(source)[0] if hasattr(source, "read") else source
 
 
 def logged_graph(profile: object) -> tfcodec.Message | None:

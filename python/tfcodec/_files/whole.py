@@ -68,7 +68,7 @@ def load(
     A file that is no such message raises DecodeError, which says what it is instead.
     """
     _paths.check(source, "read")
-    place, is_text = _readable(source)
+    place, is_text = readable(source)
     types = () if type is None else type if isinstance(type, list | tuple) else (type,)
     message, found = _native.load(
         place, types, format=format, max_size=max_size, max_depth=max_depth, threads=threads
@@ -135,7 +135,7 @@ def _model_file(directory: StrPath) -> str | None:
     return next(filter(os.path.exists, paths), None)
 
 
-def _readable(source: Any) -> tuple[object, bool]:
+def readable(source: Any) -> tuple[object, bool]:
     """The path or binary file that a source stands for, and whether it was open as text."""
     if _paths.is_path(source):
         if not os.path.isdir(source):
